@@ -30,7 +30,7 @@ from outsample.models.family_models import FAMILIES
 from outsample.models.log_target import log_grids
 from outsample.studies.common.setup import prepare
 
-FIXTURE = Path(__file__).with_name("format-1")
+FIXTURE = Path(__file__).with_name("format-1") / "plain"
 RIDGES = outsample.grid(Ridge(), {"alpha": [0.1, 10, 1000]})
 
 

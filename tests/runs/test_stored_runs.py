@@ -1,0 +1,54 @@
+"""Run folders that earlier releases wrote open whole."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+import sklearn
+from stored_runs import answers, cases, new_rows
+
+import outsample
+
+FORMAT_1 = Path(__file__).with_name("format-1")
+CASES = cases()
+
+
+def stored(name):
+    return json.loads((FORMAT_1 / name / "results.json").read_text()), json.loads(
+        (FORMAT_1 / f"{name}.json").read_text()
+    )
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_results_are_as_stored(name, tmp_path):
+    loaded, (results, expected) = outsample.load(FORMAT_1 / name), stored(name)
+    for run in (loaded, outsample.load(loaded.save(tmp_path / "again"))):
+        assert {key: run.to_dict()[key] for key in results} == results
+        assert [list(check) for check in run.checks] == expected["checks"]
+        assert run.importance().table["name"].tolist() == expected["importance"]
+        np.testing.assert_array_equal(run.fold_scores, expected["fold_scores"])
+    assert loaded.is_thorough == (name == "thorough")
+    assert loaded.score("mse" if loaded.task == "regression" else "log_loss").value > 0
+    assert loaded.best in loaded.methods() or "model" in loaded.methods()
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_predictions_are_as_stored(name):
+    loaded, expected = outsample.load(FORMAT_1 / name), stored(name)[1]
+    _, X, y, _ = CASES[name]
+    # Only the version that stored the model is sure to load it. The recipe serves all.
+    for usable in [loaded.refit(X, y), *[loaded] * (loaded.versions["scikit-learn"] == sklearn.__version__)]:
+        found = answers(usable, new_rows(name))
+        if loaded.task == "regression":
+            np.testing.assert_allclose(found["prediction"], expected["prediction"], rtol=1e-6)
+            assert usable.predict_interval(new_rows(name), 0.8).shape == (6, 2)
+        else:
+            assert found["prediction"] == expected["prediction"]
+            np.testing.assert_allclose(found["probability"], expected["probability"], atol=1e-6)
+            assert all(usable.predict_set(new_rows(name), 0.8))
+
+
+@pytest.mark.parametrize("name", ["threshold", "three-classes", "time", "own-metric", "thorough"])
+def test_the_report_is_written(name, tmp_path):
+    assert "<svg" in outsample.load(FORMAT_1 / name).report(tmp_path / "report.html").read_text()
