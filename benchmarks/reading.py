@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from outsample.files.reading.table import read_table
+from outsample.reading.table import read_table
 
 BLOCK_ROWS = 10_000
 REPEATS = 5

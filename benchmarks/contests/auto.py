@@ -10,9 +10,9 @@ from sklearn.datasets import make_classification, make_friedman1
 from sklearn.model_selection import GridSearchCV
 
 import outsample
+from outsample.fitting.choice import make_design
+from outsample.fitting.study import prepare
 from outsample.models.families import family_grids
-from outsample.studies.common.choice import make_design
-from outsample.studies.common.setup import prepare
 
 COLUMNS = 10
 SCORING = {"rmse": "neg_mean_squared_error", "accuracy": "accuracy"}

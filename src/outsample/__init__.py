@@ -13,58 +13,58 @@ if TYPE_CHECKING:
     from outsample.core.forward import Forward as Forward
     from outsample.core.metric import Metric as Metric
     from outsample.core.notes import Note as Note
-    from outsample.files.reading.table import read_table as read_table
+    from outsample.evidence.estimate import Estimate as Estimate
     from outsample.models.best_subset import BestSubsetRegressor as BestSubsetRegressor
     from outsample.models.grid import grid as grid
     from outsample.models.neighbors import NeighborsClassifier as NeighborsClassifier
     from outsample.models.neighbors import NeighborsRegressor as NeighborsRegressor
-    from outsample.studies.assess import assess as assess
-    from outsample.studies.best_subsets import best_subsets as best_subsets
-    from outsample.studies.bias_variance import bias_variance as bias_variance
-    from outsample.studies.bootstrap import bootstrap as bootstrap
-    from outsample.studies.bootstrap_error import bootstrap_error as bootstrap_error
+    from outsample.reading.table import read_table as read_table
+    from outsample.searches.search import GridSearchCV as GridSearchCV
+    from outsample.searches.search import RandomizedSearchCV as RandomizedSearchCV
+    from outsample.selection.assess import assess as assess
+    from outsample.selection.load import load as load
+    from outsample.selection.result import Selection as Selection
+    from outsample.selection.select import select as select
+    from outsample.studies.bias_variance.call import bias_variance as bias_variance
+    from outsample.studies.bootstrap.bootstrap import bootstrap as bootstrap
+    from outsample.studies.bootstrap.jackknife import jackknife as jackknife
+    from outsample.studies.bootstrap_error.call import bootstrap_error as bootstrap_error
     from outsample.studies.check import check as check
-    from outsample.studies.criteria import criteria as criteria
-    from outsample.studies.estimates.estimate import Estimate as Estimate
-    from outsample.studies.jackknife import jackknife as jackknife
-    from outsample.studies.learning_curve import learning_curve as learning_curve
-    from outsample.studies.load import load as load
-    from outsample.studies.search import GridSearchCV as GridSearchCV
-    from outsample.studies.search import RandomizedSearchCV as RandomizedSearchCV
-    from outsample.studies.select import select as select
-    from outsample.studies.selection import Selection as Selection
-    from outsample.studies.shuffle_test import shuffle_test as shuffle_test
+    from outsample.studies.criteria.best_subsets import best_subsets as best_subsets
+    from outsample.studies.criteria.call import criteria as criteria
+    from outsample.studies.learning_curve.call import learning_curve as learning_curve
+    from outsample.studies.shuffle_test.call import shuffle_test as shuffle_test
     from outsample.studies.split import split as split
 
 __version__ = "0.1.0"
 
 _HOMES = {
     "BestSubsetRegressor": "models.best_subset",
-    "Estimate": "studies.estimates.estimate",
+    "Estimate": "evidence.estimate",
     "Folds": "core.folds",
     "Forward": "core.forward",
-    "GridSearchCV": "studies.search",
+    "GridSearchCV": "searches.search",
     "InputError": "core.errors",
     "Metric": "core.metric",
     "NeighborsClassifier": "models.neighbors",
     "NeighborsRegressor": "models.neighbors",
     "Note": "core.notes",
-    "RandomizedSearchCV": "studies.search",
-    "Selection": "studies.selection",
-    "assess": "studies.assess",
-    "best_subsets": "studies.best_subsets",
-    "bias_variance": "studies.bias_variance",
-    "bootstrap": "studies.bootstrap",
-    "bootstrap_error": "studies.bootstrap_error",
+    "RandomizedSearchCV": "searches.search",
+    "Selection": "selection.result",
+    "assess": "selection.assess",
+    "best_subsets": "studies.criteria.best_subsets",
+    "bias_variance": "studies.bias_variance.call",
+    "bootstrap": "studies.bootstrap.bootstrap",
+    "bootstrap_error": "studies.bootstrap_error.call",
     "check": "studies.check",
-    "criteria": "studies.criteria",
+    "criteria": "studies.criteria.call",
     "grid": "models.grid",
-    "jackknife": "studies.jackknife",
-    "learning_curve": "studies.learning_curve",
-    "load": "studies.load",
-    "read_table": "files.reading.table",
-    "select": "studies.select",
-    "shuffle_test": "studies.shuffle_test",
+    "jackknife": "studies.bootstrap.jackknife",
+    "learning_curve": "studies.learning_curve.call",
+    "load": "selection.load",
+    "read_table": "reading.table",
+    "select": "selection.select",
+    "shuffle_test": "studies.shuffle_test.call",
     "split": "studies.split",
 }
 

@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse
 
 import outsample
-from outsample.studies.common.setup import prepare
+from outsample.fitting.study import prepare
 
 
 def visits():

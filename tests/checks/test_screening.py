@@ -9,7 +9,7 @@ from sklearn.linear_model import LinearRegression, Ridge
 
 import outsample
 from outsample.checks.names import unit_words
-from outsample.studies.common.setup import prepare
+from outsample.fitting.study import prepare
 
 
 def notes(study):

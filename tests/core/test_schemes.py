@@ -8,7 +8,7 @@ from outsample import Folds, Forward, InputError
 from outsample.core.given_splits import leak_notes
 from outsample.core.inputs import make_dataset
 from outsample.core.schemes import make_splits, settle_scheme
-from outsample.stats.metric_lookup import find_metric
+from outsample.metrics.lookup import find_metric
 
 
 def dataset(n=60, y=None, columns=1, **arguments):

@@ -9,8 +9,8 @@ import pytest
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.linear_model import Ridge
 
-from outsample.studies.common.choice import make_design
-from outsample.studies.common.setup import prepare
+from outsample.fitting.choice import make_design
+from outsample.fitting.study import prepare
 
 
 class Logged(RegressorMixin, BaseEstimator):

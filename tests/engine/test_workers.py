@@ -141,7 +141,7 @@ def test_estimators_from_a_script_and_from_a_loaded_file(tmp_path):
     script = model + (
         "import importlib.util, sys\n"
         "from outsample.core.splits import all_rows\n"
-        "from outsample.studies.common.setup import prepare\n"
+        "from outsample.fitting.study import prepare\n"
         "spec = importlib.util.spec_from_file_location('mine', 'elsewhere/mine.py')\n"
         "mine = sys.modules['mine'] = importlib.util.module_from_spec(spec)\n"
         "spec.loader.exec_module(mine)\n"

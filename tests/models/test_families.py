@@ -9,10 +9,10 @@ from scipy import sparse
 from sklearn.model_selection import KFold, cross_val_predict
 
 import outsample
+from outsample.fitting.choice import make_design
+from outsample.fitting.study import prepare
+from outsample.metrics.baseline import guess
 from outsample.models.family_models import FAMILIES, ladder
-from outsample.stats.baseline import guess
-from outsample.studies.common.choice import make_design
-from outsample.studies.common.setup import prepare
 
 WORDS = np.array(["the", "parcel", "came", "late", "early", "broken", "fine", "again", "today"])
 

@@ -22,13 +22,13 @@ from sklearn.svm import SVC
 
 import outsample
 from outsample import InputError
-from outsample.files.runs import folder
-from outsample.files.runs.model import RunWarning, load_model, model_files
-from outsample.files.runs.recipe import build_recipe, write_recipe
+from outsample.fitting.study import prepare
 from outsample.models.families import family_grids
 from outsample.models.family_models import FAMILIES
 from outsample.models.log_target import log_grids
-from outsample.studies.common.setup import prepare
+from outsample.runs import folder
+from outsample.runs.model import RunWarning, load_model, model_files
+from outsample.runs.recipe import build_recipe, write_recipe
 
 FIXTURE = Path(__file__).with_name("format-1") / "plain"
 RIDGES = outsample.grid(Ridge(), {"alpha": [0.1, 10, 1000]})

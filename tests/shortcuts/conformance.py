@@ -20,8 +20,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MaxAbsScaler, StandardScaler
 
 from outsample.core.splits import all_rows, from_fold_labels, listed
+from outsample.fitting.study import prepare
 from outsample.models.grid import grid
-from outsample.studies.common.setup import prepare
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from outsample import grid
 from outsample.core.splits import from_fold_labels
 from outsample.engine.job import Job, Options
 from outsample.engine.run import cross_predict
-from outsample.studies.common.setup import prepare
+from outsample.fitting.study import prepare
 
 CLASSIFIERS = [
     ensemble.RandomForestClassifier(),

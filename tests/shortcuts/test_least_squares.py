@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 
 import outsample
 from outsample.core.splits import from_fold_labels, listed
-from outsample.studies.common.setup import prepare
+from outsample.fitting.study import prepare
 
 PENALTIES = {"alpha": [1e-3, 50]}
 MANY_PENALTIES = {"alpha": np.logspace(-3, 4, 7)}

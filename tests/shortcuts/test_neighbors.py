@@ -9,7 +9,7 @@ from sklearn.preprocessing import StandardScaler
 
 from outsample import NeighborsClassifier, NeighborsRegressor, grid
 from outsample.core.splits import from_fold_labels, listed
-from outsample.studies.common.setup import prepare
+from outsample.fitting.study import prepare
 
 KINDS = [NeighborsClassifier, NeighborsRegressor, KNeighborsClassifier, KNeighborsRegressor]
 WEIGHTS = ["uniform", "distance"]

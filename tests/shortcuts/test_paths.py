@@ -17,7 +17,7 @@ import outsample
 from outsample.core.splits import from_fold_labels
 from outsample.engine.job import Job
 from outsample.engine.run import cross_predict
-from outsample.studies.common.setup import prepare
+from outsample.fitting.study import prepare
 
 
 def scaled(model, **values):

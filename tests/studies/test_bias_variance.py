@@ -7,7 +7,7 @@ from sklearn.linear_model import LinearRegression
 import outsample
 from outsample import InputError, bias_variance
 from outsample.datasets import Mangoes, mangoes
-from outsample.stats.decomposition import ZeroOneTerms
+from outsample.studies.bias_variance.decomposition import ZeroOneTerms
 
 TERMS = ["noise", "bias2", "variance"]
 ONE_NEIGHBOUR = outsample.NeighborsClassifier(n_neighbors=1)
@@ -63,7 +63,7 @@ def test_variance_is_negative_where_the_main_prediction_is_wrong():
 def test_frames_text_labels_batches_and_shortcuts_change_nothing(monkeypatch):
     options = {"n": 50, "resamples": 8, "test_size": 200, "n_jobs": 1}
     expected = bias_variance(ONE_NEIGHBOUR, simulator=Mangoes(), **options).table
-    monkeypatch.setattr("outsample.studies.resampled.batches.BATCH_CELLS", 4000)
+    monkeypatch.setattr("outsample.studies.batches.BATCH_CELLS", 4000)
     found = bias_variance(ONE_NEIGHBOUR, simulator=NamedMangoes(), shortcuts=False, **options).table
     pd.testing.assert_frame_equal(found, expected)
 

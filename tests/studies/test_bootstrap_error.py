@@ -87,7 +87,7 @@ ROW_LOSSES = {
 
 @pytest.mark.parametrize("name", ROW_LOSSES)
 def test_weighted_row_losses_match_a_refit_loop(name, monkeypatch):
-    monkeypatch.setattr("outsample.studies.resampled.batches.BATCH_CELLS", 1000)
+    monkeypatch.setattr("outsample.studies.batches.BATCH_CELLS", 1000)
     rng, (loss, finish), classes = np.random.default_rng(1), ROW_LOSSES[name], name in ("brier", "log_loss")
     X, y = mangoes(40) if classes else line(40)
     model, w, samples = (
@@ -174,7 +174,7 @@ def test_batches_and_shortcuts_change_nothing(monkeypatch):
     X, y = line(50)
     models = [LinearRegression(), KNeighborsRegressor(3)]
     whole = bootstrap_error(models, X, y, resamples=20, n_jobs=1).table
-    monkeypatch.setattr("outsample.studies.resampled.batches.BATCH_CELLS", 800)
+    monkeypatch.setattr("outsample.studies.batches.BATCH_CELLS", 800)
     pd.testing.assert_frame_equal(bootstrap_error(models, X, y, resamples=20, shortcuts=False, n_jobs=1).table, whole)
 
 

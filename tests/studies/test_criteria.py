@@ -18,7 +18,7 @@ from sklearn.preprocessing import OneHotEncoder, PolynomialFeatures, SplineTrans
 from sklearn.tree import DecisionTreeRegressor
 
 from outsample import InputError, NeighborsRegressor, criteria, grid
-from outsample.studies.in_sample import design
+from outsample.studies.criteria import design
 
 F = [0, 1, 2, 3, 4], [1, 3, 2, 5, 4]
 R_NAMES = {"df": "df", "log_likelihood": "logLik", "aic": "AIC", "bic": "BIC"}

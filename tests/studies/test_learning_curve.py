@@ -12,7 +12,7 @@ from sklearn.naive_bayes import GaussianNB
 import outsample
 from outsample import InputError, learning_curve
 from outsample.datasets import mangoes
-from outsample.stats.doubling import doubling_gain
+from outsample.studies.learning_curve.doubling import doubling_gain
 
 
 def line(n, p, seed=0):
@@ -80,7 +80,7 @@ def test_batches_and_shortcuts_change_nothing(monkeypatch):
     X, y = line(80, 3)
     models, options = [LinearRegression(), outsample.NeighborsRegressor()], {"sample_weight": 1 + X[:, 1] ** 2, "cv": 4}
     whole = learning_curve(models, X, y, n_jobs=1, **options).table
-    monkeypatch.setattr("outsample.studies.resampled.batches.BATCH_CELLS", 1200)
+    monkeypatch.setattr("outsample.studies.batches.BATCH_CELLS", 1200)
     pd.testing.assert_frame_equal(learning_curve(models, X, y, shortcuts=False, n_jobs=1, **options).table, whole)
 
 

@@ -89,7 +89,7 @@ def test_copies_trade_labels_together():
 
 @pytest.mark.parametrize(("rule", "metric"), [("best", "accuracy"), ("one-se", "accuracy"), ("overlap", "roc_auc")])
 def test_each_shuffle_is_a_whole_selection(rule, metric, monkeypatch):
-    monkeypatch.setattr("outsample.studies.resampled.batches.BATCH_CELLS", 1500)
+    monkeypatch.setattr("outsample.studies.batches.BATCH_CELLS", 1500)
     X, y = mangoes(60)
     options = {"cv": np.arange(60) % 4, "rule": rule, "metric": metric, "n_jobs": 1}
     test = shuffle_test(KNN, X, y, shuffles=6, **options)

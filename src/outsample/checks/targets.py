@@ -8,7 +8,7 @@ from outsample.core.dataset import Dataset
 from outsample.core.errors import InputError, listing
 from outsample.core.notes import Note
 from outsample.core.target import Target
-from outsample.stats.metrics import PROBABILITY_CLIP
+from outsample.metrics.builtin import PROBABILITY_CLIP
 
 MANY_CLASSES = 20
 FEW_CASES = 10

@@ -43,7 +43,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         _dispatch(arguments)
         sys.stdout.flush()
     except InputError as error:
-        from outsample.report.text import printable
+        from outsample.render.text import printable
 
         print(f"outsample: {printable(error)}", file=sys.stderr)
         sys.exit(2)

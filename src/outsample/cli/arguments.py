@@ -12,7 +12,7 @@ import pandas as pd
 from outsample.cli.options import Columns, Fitting, Reading
 from outsample.core.errors import InputError, listing, unknown
 from outsample.core.features import find_column
-from outsample.files.reading.table import read_table
+from outsample.reading.table import read_table
 
 
 def read(file: str, reading: Reading) -> pd.DataFrame:

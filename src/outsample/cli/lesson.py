@@ -59,7 +59,7 @@ def run(
 
 def _present(parts: "Parts", prefix: Path, overwrite: bool) -> None:
     from outsample.lessons.parts import Heading, Picture
-    from outsample.report.text import paragraph, printable
+    from outsample.render.text import paragraph, printable
 
     for part in parts:
         if isinstance(part, Heading):

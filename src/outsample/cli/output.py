@@ -3,7 +3,7 @@
 import json
 import sys
 
-from outsample.studies.common.result import Result
+from outsample.render.result import Result
 
 
 def show(result: Result, as_json: bool) -> None:

@@ -40,10 +40,10 @@ def run(
     """
     from outsample.cli.prediction_table import with_predictions
     from outsample.cli.runs import read_like_training, tell
-    from outsample.files.placing import require_free_file, write_file
-    from outsample.files.reading.options import Options
-    from outsample.files.reading.table import read_verbatim
-    from outsample.files.writing import write_csv
+    from outsample.core.placing import require_free_file, write_file
+    from outsample.reading.options import Options
+    from outsample.reading.table import read_verbatim
+    from outsample.render.csv_text import write_csv
 
     if out is not None:
         require_free_file(out, overwrite)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from outsample.core.errors import InputError
-from outsample.studies.selection import Selection
+from outsample.selection.result import Selection
 
 
 def with_predictions(

@@ -44,8 +44,8 @@ def run(
         The number of cores. By default all, where that is faster.
     """
     from outsample.cli.runs import finish, read_like_training, require_new_folder, tell
-    from outsample.files.placing import as_path
-    from outsample.files.runs.folder import read_folder, write_folder
+    from outsample.core.placing import as_path
+    from outsample.runs.folder import read_folder, write_folder
 
     require_new_folder(out, overwrite)
     selection = outsample.load(run, trust=trust)

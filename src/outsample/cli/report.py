@@ -18,8 +18,8 @@ def run(run: Run, /, *, out: str | None = None, overwrite: bool = False, thoroug
     thorough
         Insist on the learning curve and the shuffle test. They are included whenever `select --thorough` ran them.
     """
-    from outsample.files.runs.folder import REPORT
-    from outsample.report.text import printable
+    from outsample.render.text import printable
+    from outsample.runs.folder import REPORT
 
     selection = outsample.load(run)
     if thorough:

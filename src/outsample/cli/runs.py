@@ -14,14 +14,14 @@ import pandas as pd
 from outsample.cli.options import Reading
 from outsample.cli.output import show
 from outsample.core.errors import InputError
-from outsample.files.placing import as_path
-from outsample.files.reading.options import Options
-from outsample.files.reading.source import load, name_of
-from outsample.files.reading.table import read_with
-from outsample.files.runs.folder import REPORT, require_free_folder
-from outsample.files.runs.model import RunWarning
-from outsample.report.text import paragraph, printable
-from outsample.studies.selection import Selection
+from outsample.core.placing import as_path
+from outsample.reading.options import Options
+from outsample.reading.source import load, name_of
+from outsample.reading.table import read_with
+from outsample.render.text import paragraph, printable
+from outsample.runs.folder import REPORT, require_free_folder
+from outsample.runs.model import RunWarning
+from outsample.selection.result import Selection
 
 
 def tell(message: object) -> None:

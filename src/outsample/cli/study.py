@@ -6,7 +6,7 @@ from typing import Any
 from outsample.cli.arguments import data_arguments, fitting_arguments, read, workers
 from outsample.cli.options import Columns, Fitting, Reading
 from outsample.cli.output import show
-from outsample.studies.common.result import Result
+from outsample.render.result import Result
 
 # Hundreds of resamples would take too long with forests and boosting.
 QUICK_MODELS = "linear,knn"

@@ -13,8 +13,8 @@ from sklearn.preprocessing import StandardScaler
 import outsample
 from outsample.core.errors import InputError, listing
 from outsample.lessons.parts import Heading, Parts, Picture
-from outsample.report.plots.lessons import lines
-from outsample.report.text import number
+from outsample.lessons.plots import lines
+from outsample.render.text import number
 
 WEATHER = ["RH", "temp", "wind", "rain"]
 COLUMNS = [*WEATHER, "FFMC", "DMC", "DC", "ISI"]

@@ -12,7 +12,7 @@ from outsample.core.errors import InputError, require_count
 from outsample.datasets import Mangoes
 from outsample.lessons.mango_market import Market, neighbours
 from outsample.lessons.parts import Heading, Parts, Picture
-from outsample.report.plots.lessons import labelled_points, lines
+from outsample.lessons.plots import labelled_points, lines
 
 USUAL_KS = (1, 3, 7, 15, 31, 63, 101)
 GROWING_SIZES = (16, 25, 50, 100, 200, 400, 800, 1600)

@@ -21,11 +21,11 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from outsample.core.dataset import Dataset
 from outsample.core.metric import Metric
 from outsample.core.step import Estimator
+from outsample.metrics.builtin import F1, MAE
 from outsample.models.grid import Grid, grid
 from outsample.models.guess import GuessClassifier
 from outsample.models.neighbors import NeighborsClassifier, NeighborsRegressor
 from outsample.models.preparation import Preparation, Steps
-from outsample.stats.metrics import F1, MAE
 
 NEIGHBOURS = (1, 2, 3, 5, 7, 10, 15, 20, 30, 50, 70, 100)
 DEPTHS = (1, 2, 3, 4, 6, 9)

@@ -11,9 +11,9 @@ from outsample.core.arrays import Floats, Ints
 from outsample.core.errors import InputError, listing, require_choice, require_count
 from outsample.core.features import Features, column_names
 from outsample.core.notes import counted
+from outsample.metrics.information import CRITERIA, criteria_columns, smoother_fit
+from outsample.models.subset_search import search_subsets
 from outsample.models.subset_terms import Term, Terms, as_table, read_terms
-from outsample.stats.information import CRITERIA, criteria_columns, smoother_fit
-from outsample.stats.subset_search import search_subsets
 
 MOST_COLUMNS = 40
 MOST_CODED_COLUMNS = 300

@@ -1,1 +1,1 @@
-"""The public calls, one question to a file."""
+"""The textbook calls, each with its arithmetic and its plot."""

@@ -14,8 +14,8 @@ from outsample.checks.suspects import possible_groups, possible_times
 from outsample.core.dataset import Dataset
 from outsample.core.notes import Note, counted
 from outsample.core.target import Task
-from outsample.studies.common.result import Result
-from outsample.studies.common.setup import prepare
+from outsample.fitting.study import prepare
+from outsample.render.result import Result
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -46,7 +46,7 @@ class Checks(Result):
         return f"{found} in {counted(self.rows, 'row')}; {count['passed']} passed."
 
     def plot(self) -> "Figure":
-        from outsample.report.plots.checks import plot_outcomes
+        from outsample.studies.table_plots import plot_outcomes
 
         return plot_outcomes(self.table)
 

@@ -15,7 +15,7 @@ from outsample.core.inputs import is_ungrouped, make_dataset
 from outsample.core.notes import Note
 from outsample.core.seeds import as_seed, stream
 from outsample.core.target import Task
-from outsample.studies.common.result import Result
+from outsample.render.result import Result
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -44,7 +44,7 @@ class Split(Result):
         )
 
     def plot(self) -> "Figure":
-        from outsample.report.plots.parts import plot_parts
+        from outsample.studies.table_plots import plot_parts
 
         return plot_parts(self._fields())
 

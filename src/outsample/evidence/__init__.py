@@ -1,0 +1,1 @@
+"""What held-out predictions show, whichever models made them."""

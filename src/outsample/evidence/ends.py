@@ -1,0 +1,75 @@
+"""From an estimate and its spread to the ends of an interval, in the shape that the metric's range calls for."""
+
+import math
+
+import numpy as np
+from scipy.special import stdtrit
+
+from outsample.evidence.draws import Draws
+from outsample.metrics.builtin import BALANCED_ACCURACY, BRIER, UNIT
+from outsample.metrics.scorecard import Scorecard
+
+LARGEST_EXPONENT = 700  # beyond it exp overflows
+
+
+def t_quantile(level: float, degrees_of_freedom: float) -> float:
+    """The multiple of the standard error for a two-sided interval."""
+    return float(stdtrit(degrees_of_freedom, (1 + level) / 2))
+
+
+def value_range(card: Scorecard) -> tuple[float, float]:
+    return UNIT if card.metric is BRIER and card.data.target.n_classes == 2 else card.metric.range
+
+
+def shaped_bounds(card: Scorecard, draws: Draws, value: float, spread: float, level: float) -> tuple[float, float]:
+    """Wilson's interval within a finite range, a ratio interval beside one limit, and else a symmetric one."""
+    least, most = value_range(card)
+    quantile = t_quantile(level, draws.degrees_of_freedom)
+    if math.isfinite(least) and math.isfinite(most):
+        share, scale = (value - least) / (most - least), most - least
+        size = _largest_size(card, draws)
+        if spread > 0 and 0 < share < 1:
+            size = min(size, share * (1 - share) / (spread / scale) ** 2)
+        low, high = wilson(share, size, quantile)
+        return least + scale * low, least + scale * high
+    if not math.isfinite(spread):
+        return least, most
+    if math.isfinite(least) or math.isfinite(most):
+        limit = least if math.isfinite(least) else most
+        near, far = _ratio_bounds(abs(value - limit), spread, quantile, _resolution(card))
+        return (limit + near, limit + far) if limit == least else (limit - far, limit - near)
+    half = max(quantile * spread, _resolution(card))
+    return value - half, value + half
+
+
+def wilson(share: float, size: float, quantile: float) -> tuple[float, float]:
+    pull = quantile**2 / size
+    centre = (share + pull / 2) / (1 + pull)
+    half = math.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
+    return min(max(centre - half, 0.0), share), max(min(centre + half, 1.0), share)
+
+
+def _largest_size(card: Scorecard, draws: Draws) -> float:
+    """A proportion is known no better than from this many independent cases."""
+    target = card.data.target
+    if target.classes is None or card.metric.has_row_loss:
+        return draws.effective_units
+    tested = card.splits.times_tested > 0
+    pairs = np.unique(card.data.units[tested] * target.n_classes + target.values[tested])
+    sizes = np.bincount(pairs % target.n_classes)
+    sizes = sizes[sizes > 0]
+    averaged = len(sizes) ** 2 / (1 / sizes).sum()
+    return min(draws.effective_units, averaged if card.metric is BALANCED_ACCURACY or len(sizes) > 2 else averaged / 2)
+
+
+def _ratio_bounds(distance: float, spread: float, quantile: float, resolution: float) -> tuple[float, float]:
+    """Symmetric on the scale of the logarithm, since a loss is skewed to the right."""
+    if distance <= resolution:
+        return 0.0, distance + max(quantile * spread, resolution)
+    factor = math.exp(min(max(quantile * spread / distance, 1e-12), LARGEST_EXPONENT))
+    return distance / factor, distance * factor
+
+
+def _resolution(card: Scorecard) -> float:
+    """Even a perfect fit is known only to rounding error."""
+    return float(np.finfo(np.float64).eps) ** 2 * max(float(np.abs(card.data.target.values).max()), 1e-100) ** 2

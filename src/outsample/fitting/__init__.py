@@ -1,0 +1,1 @@
+"""Settling a study, fitting its candidates and choosing among them."""

@@ -1,0 +1,170 @@
+"""What every study settles once: the rows, the task, the metric, the groups and the candidates."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from numbers import Real
+from os import PathLike
+from typing import Any, TypedDict, Unpack
+
+import numpy as np
+
+from outsample.checks.limits import require_study_size
+from outsample.checks.screening import screen_features, screen_target
+from outsample.core.arrays import Array
+from outsample.core.candidate import Candidate
+from outsample.core.dataset import Dataset
+from outsample.core.errors import InputError
+from outsample.core.inputs import is_ungrouped, make_dataset
+from outsample.core.metric import Metric
+from outsample.core.notes import Note
+from outsample.core.predictions import Predictions
+from outsample.core.schemes import is_given
+from outsample.core.seeds import as_seed, stream
+from outsample.core.splits import Splits
+from outsample.core.target import Task
+from outsample.engine.job import Job, Options
+from outsample.engine.run import cross_predict
+from outsample.fitting.candidate_notes import candidate_notes
+from outsample.fitting.locking import lock_rows
+from outsample.metrics.lookup import find_metric, settle_metric
+from outsample.metrics.scorecard import Scorecard
+from outsample.models.candidates import Entry, inspect_models, make_candidates, read_models
+from outsample.models.families import family_grids
+
+
+class Shared(TypedDict, total=False):
+    """The keyword arguments that every study takes. `select` documents them."""
+
+    groups: Any
+    time: Any
+    sample_weight: Any
+    task: Task | None
+    positive: Any
+    metric: Any
+    confidence_level: float
+    rng: Any
+    n_jobs: int | None
+    checkpoint: str | PathLike[str] | None
+    progress: bool | None
+    shortcuts: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """Settled arguments. `data` excludes the `locked` test rows. `folds` is how many `cv="auto"` should use."""
+
+    data: Dataset
+    candidates: Sequence[Candidate]
+    metric: Metric
+    seed: int
+    confidence_level: float
+    options: Options
+    notes: tuple[Note, ...] = ()
+    locked: Dataset | None = None
+    folds: int | None = None
+
+    @property
+    def names(self) -> list[str]:
+        return [candidate.name for candidate in self.candidates]
+
+    @property
+    def ranks(self) -> Array:
+        return np.array([candidate.rank for candidate in self.candidates])
+
+    def rng(self, purpose: str) -> np.random.Generator:
+        return stream(self.seed, purpose)
+
+    def on(self, data: Dataset) -> "Study":
+        """The same study on other rows."""
+        return replace(self, data=data, locked=None)
+
+    def only(self, positions: Sequence[int]) -> "Study":
+        """The same study with some of the candidates."""
+        return replace(self, candidates=[self.candidates[position] for position in positions])
+
+    def job(self, splits: Splits, *, targets: Array | None = None, keep_scores: bool = False) -> Job:
+        """Class scores are asked for when the metric needs them, or with `keep_scores`."""
+        scored = self.data.task == "classification" and (keep_scores or self.metric.uses_scores)
+        return Job(self.data, self.candidates, splits, "probabilities" if scored else None, targets)
+
+    def predict(self, splits: Splits, *, targets: Array | None = None, keep_scores: bool = False) -> Predictions:
+        return cross_predict(self.job(splits, targets=targets, keep_scores=keep_scores), self.options)
+
+    def score(self, splits: Splits, *, targets: Array | None = None, keep_scores: bool = False) -> Scorecard:
+        predictions = self.predict(splits, targets=targets, keep_scores=keep_scores)
+        return Scorecard(self.data, predictions, self.metric, targets)
+
+
+def check_shared(call: str, shared: Shared) -> None:
+    """Refuse the keywords that a public call caught, but has no use for."""
+    for name in sorted(shared.keys() - Shared.__annotations__.keys()):
+        if name in ("cv", "test"):
+            raise InputError(f"`{call}` cannot honour `{name}`. Leave it out, or use `select`, which does honour it.")
+        raise TypeError(f"{call}() got an unexpected keyword argument {name!r}")
+
+
+def prepare(models: Any, X: Any, y: Any, *, cv: Any = "auto", test: Any = None, **shared: Unpack[Shared]) -> Study:
+    """Validate a public call's arguments. `cv` matters only in that given splits turn automatic grouping off."""
+    seed, level = as_seed(shared.get("rng", 0)), check_level(shared.get("confidence_level", 0.95))
+    entries = read_models(models, seed)
+    metric = None if shared.get("metric") is None else find_metric(shared["metric"])
+    data, notes = _screened_rows(entries, metric, X, y, not is_given(cv), shared)
+    data, locked, lock_notes = lock_rows(data, test, stream(seed, "test"), shared, X)
+    metric = settle_metric(metric, data.target)
+    candidates, model_notes, folds = _candidates(entries, data, metric, seed)
+    notes += [*lock_notes, *screen_target(data), *model_notes, *candidate_notes(candidates, data)]
+    options = Options(
+        shared.get("shortcuts", True), shared.get("n_jobs"), shared.get("checkpoint"), shared.get("progress")
+    )
+    return Study(data, candidates, metric, seed, level, options, tuple(notes), locked, folds)
+
+
+def check_level(level: Any) -> float:
+    if not isinstance(level, Real) or not 0 < float(level) < 1:
+        raise InputError(f"The level (`confidence_level`) must be between 0 and 1, like 0.95, not {level!r}.")
+    return float(level)
+
+
+def _screened_rows(
+    entries: list[Entry], metric: Metric | None, X: Any, y: Any, regroup: bool, shared: Shared
+) -> tuple[Dataset, list[Note]]:
+    require_study_size(X)
+    model_task, pairwise = inspect_models(entries)
+    task = shared.get("task") or model_task or (metric.task if metric else None)
+    groups = shared.get("groups")
+    ungrouped = is_ungrouped(groups)
+    data, notes = make_dataset(
+        X,
+        y,
+        groups=None if ungrouped else groups,
+        time=shared.get("time"),
+        sample_weight=shared.get("sample_weight"),
+        task=task,
+        positive=shared.get("positive"),
+        pairwise=pairwise,
+    )
+    if model_task not in (None, data.task):
+        raise InputError(f"The task is {data.task}, but the estimators are for {model_task}.")
+    if task is None:
+        notes.append(_task_note(data))
+    families = any(isinstance(entry, str) for _, entry in entries)
+    own = not all(isinstance(entry, str) for _, entry in entries)
+    data, found = screen_features(data, regroup=regroup and not ungrouped, families=families, own=own)
+    return data, notes + found
+
+
+def _task_note(data: Dataset) -> Note:
+    kind = f"{data.target.n_classes} classes" if data.task == "classification" else "a quantity"
+    return Note("task_guessed", f"Took `{data.target.name}` to be {kind} ({data.task}).", "changed")
+
+
+def _candidates(
+    entries: list[Entry], data: Dataset, metric: Metric, seed: int
+) -> tuple[list[Candidate], list[Note], int | None]:
+    names = [entry for _, entry in entries if isinstance(entry, str)]
+    by_name, notes, folds = family_grids(names, data, metric) if names else ([], [], None)
+    expansions = iter(by_name)
+    grids = [
+        (name, grid) for name, entry in entries for grid in (next(expansions) if isinstance(entry, str) else [entry])
+    ]
+    return make_candidates(grids, seed), notes, folds

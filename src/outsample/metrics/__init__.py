@@ -1,0 +1,1 @@
+"""Metrics, and scoring kept predictions with them."""

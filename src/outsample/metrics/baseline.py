@@ -1,0 +1,60 @@
+"""Guessing without features."""
+
+import numpy as np
+
+from outsample.core.arrays import Floats, Ints
+from outsample.core.dataset import Dataset
+from outsample.core.metric import Metric
+from outsample.core.predictions import Predictions, single
+from outsample.core.splits import Complements, Splits
+from outsample.metrics.builtin import F1, MAE
+
+MEDIANS_REFITTED = 200
+
+
+def guess(data: Dataset, splits: Splits, metric: Metric) -> Predictions:
+    """The best constant prediction for the metric, on each split."""
+    if data.target.classes is None:
+        centres = _medians(data, splits) if metric is MAE else _means(data, splits)
+        return single(splits, centres[splits.split_of_slot], None, False, "guess")
+    # Refitted under leave-one-out, the commonest class would always be the wrong one of two equal classes.
+    if data.time is None:
+        shares = np.tile(_shares(data, np.arange(len(data))), (len(splits), 1))
+    else:
+        shares = np.array([_shares(data, splits.train(index)) for index in range(len(splits))])
+    labels = shares.argmax(axis=1)
+    if isinstance(metric, F1) and not metric.macro and data.target.positive is not None:
+        labels[:] = data.target.positive  # never calling a positive scores 0, which anything beats
+    return single(splits, labels[splits.split_of_slot], shares[splits.split_of_slot], True, "guess")
+
+
+def _weights(data: Dataset) -> Floats:
+    return np.ones(len(data)) if data.weights is None else data.weights
+
+
+def _shares(data: Dataset, rows: Ints) -> Floats:
+    counts = data.target.take(rows).class_counts(_weights(data)[rows])
+    return counts / counts.sum()
+
+
+def _means(data: Dataset, splits: Splits) -> Floats:
+    y, weights = data.target.values, _weights(data)
+    if not isinstance(splits, Complements):
+        return np.array([np.average(y[rows], weights=weights[rows]) for rows in map(splits.train, range(len(splits)))])
+    centre = np.median(y)
+    sums, sizes = (
+        part.sum() - np.add.reduceat(part[splits.test_rows], splits.offsets[:-1])
+        for part in (weights * (y - centre), weights)
+    )
+    return centre + sums / sizes
+
+
+def _medians(data: Dataset, splits: Splits) -> Floats:
+    def median(rows: Ints) -> float:
+        if data.weights is None:
+            return float(np.median(data.target.values[rows]))
+        return float(np.quantile(data.target.values[rows], 0.5, weights=data.weights[rows], method="inverted_cdf"))
+
+    if isinstance(splits, Complements) and len(splits) > MEDIANS_REFITTED:
+        return np.full(len(splits), median(np.arange(len(data))))  # so small a fold hardly moves it
+    return np.array([median(splits.train(index)) for index in range(len(splits))])

@@ -1,0 +1,66 @@
+"""Give each column of a grid its type."""
+
+from typing import TypeAlias
+
+import pandas as pd
+
+from outsample.core.notes import Note
+from outsample.reading.cells import Cells, distinct
+from outsample.reading.dates import DateColumn, as_dates
+from outsample.reading.grid import Grid, is_text
+from outsample.reading.labels import as_labels
+from outsample.reading.number_columns import NumberColumn, as_known_numbers, as_numbers
+from outsample.reading.numerals import numeral
+from outsample.reading.options import Options
+
+Pending: TypeAlias = pd.Series | NumberColumn | DateColumn
+
+
+def typed(grid: Grid, options: Options, notes: list[Note]) -> pd.DataFrame:
+    """Two passes, because one column's decimal mark or date order can settle another's."""
+    pending = {
+        name: _sort_out(distinct(name, column, grid.rows, options.missing), options, notes)
+        if is_text(column)
+        else pd.Series(column, copy=False)
+        for name, column in zip(grid.names, grid.columns, strict=True)
+    }
+    marks = set(grid.marks).union(*(one.marks for one in pending.values() if isinstance(one, NumberColumn)))
+    possible = (one.orders() for one in pending.values() if isinstance(one, DateColumn))
+    orders = {order for fitting in possible if len(fitting) == 1 for order in fitting}
+    columns = {}
+    for name, one in pending.items():
+        if isinstance(one, NumberColumn):
+            columns[name], found = one.convert(one.settle_mark(options.decimal, marks, grid.delimiter))
+        elif isinstance(one, DateColumn):
+            columns[name], found = one.convert(one.settle_order(options.date_order, orders))
+        else:
+            columns[name], found = one, []
+        notes += found
+    codes = [number.value(options.decimal or ".") for number in map(numeral, options.missing) if number]
+    frame = pd.DataFrame({name: _without(codes, column) for name, column in columns.items()}, copy=False)
+    styles = {name: one.style for name, one in pending.items() if isinstance(one, NumberColumn)}
+    dressed = {name: style for name, style in styles.items() if any(style.values())}
+    frame.attrs["written"] = {"missing": sorted(options.missing), "numbers": dressed}
+    return frame
+
+
+def _sort_out(cells: Cells, options: Options, notes: list[Note]) -> Pending:
+    if options.keeps_text(cells.name):
+        return cells.spread(cells.values, "str")
+    if not cells.values:
+        return cells.spread([], "float64")
+    if style := options.numbers.get(cells.name.casefold()):
+        return as_known_numbers(cells, style)
+    if dates := as_dates(cells):
+        return dates
+    numbers = as_numbers(cells)
+    if numbers and numbers.is_convertible():
+        return numbers
+    labels, found = as_labels(cells)
+    notes += [*found, numbers.mixed_note()] if numbers else found
+    return labels
+
+
+def _without(codes: list[float], column: pd.Series) -> pd.Series:
+    """Blank out numbers, such as -999, that the caller says are missing."""
+    return column.mask(column.isin(codes)) if codes and column.dtype.kind in "iuf" else column

@@ -1,0 +1,163 @@
+"""Decide whether a text column holds dates, and convert it."""
+
+import re
+from dataclasses import dataclass
+from datetime import date
+from typing import NamedTuple
+
+import pandas as pd
+
+from outsample.core.errors import InputError
+from outsample.core.notes import Note
+from outsample.reading.cells import Cells, is_filler
+from outsample.reading.options import option
+
+_MONTH_NAMES = "january february march april may june july august september october november december"
+_MONTHS = {name[:length]: number for number, name in enumerate(_MONTH_NAMES.split(), 1) for length in (3, 4, 9)}
+_DAY = r"(?P<day>[0-9]{1,2})(?:st|nd|rd|th)?"
+_MONTH = r"(?P<month>[a-z]{3,9})\.?"
+_YEAR = r"(?P<year>[0-9]{4}|[0-9]{2})"
+_FULL_YEAR = r"(?P<year>(?:18|19|20)[0-9]{2})"
+_TIME = (
+    r"(?:(?:T|,? +)(?P<hour>[0-9]{1,2})(?P<rest>:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]{1,9})?)?)"
+    r" ?(?P<half>[ap]m)? ?(?:(?P<zone>[+-][0-9]{2}(?::?[0-9]{2})?)|Z|UTC|GMT)?)?"
+)
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6},? )?"
+_FORMS = [
+    re.compile(_WEEKDAY + form + _TIME, re.IGNORECASE | re.ASCII)
+    for form in (
+        r"(?P<year>[0-9]{4})(?P<gap>[-/.])(?P<month>[0-9]{1,2})(?P=gap)(?P<day>[0-9]{1,2})",
+        rf"(?P<first>[0-9]{{1,2}})(?P<gap>[-/])(?P<second>[0-9]{{1,2}})(?P=gap){_YEAR}",
+        # 1.2.10 is more often a version than a date.
+        rf"(?![0-9.]{{6,7}}$)(?P<first>[0-9]{{1,2}})(?P<gap>\.) ?(?P<second>[0-9]{{1,2}})\. ?{_YEAR}",
+        rf"{_DAY}\.?[-/ ]?{_MONTH},?[-/ ]?{_YEAR}",
+        rf"{_MONTH}[-/ ]{_DAY},?[-/ ]{_YEAR}",
+        rf"(?P<year>[0-9]{{4}})[-/ ]{_MONTH}[-/ ]{_DAY}",
+        rf"{_FULL_YEAR}[-/](?P<month>[0-9]{{2}})",
+        rf"{_FULL_YEAR}[- ]{_MONTH}",
+        rf"{_MONTH}[- ]{_FULL_YEAR}",
+    )
+]
+ORDERS = ("dmy", "mdy")
+
+
+class Moment(NamedTuple):
+    """A cell's readings in ISO form. `fixed` is set where the order of the parts is in no doubt."""
+
+    fixed: str | None
+    by_order: dict[str, str]
+
+    def iso(self, order: str) -> str | None:
+        return self.fixed or self.by_order.get(order)
+
+
+def moment(text: str) -> Moment | None:
+    """The readings of a cell, or None when it is no date."""
+    if not 6 <= len(text) <= 60:
+        return None
+    parts = next((match.groupdict() for form in _FORMS if (match := form.fullmatch(text))), None)
+    if parts is None or (time := _time(parts)) is None:
+        return None
+    if "month" in parts:
+        month = str(_MONTHS.get(parts["month"].lower(), parts["month"]))
+        day = _day(parts["year"], month, parts.get("day", "1"))
+        return Moment(day + time, {}) if day else None
+    first, second, last = parts["first"], parts["second"], parts["year"]
+    days = {
+        "dmy": _day(last, second, first),
+        "mdy": _day(last, first, second),
+        "ymd": _day(first, second, last),
+    }
+    readings = {order: day + time for order, day in days.items() if day}
+    return Moment(None, readings) if readings else None
+
+
+def _day(year: str, month: str, day: str) -> str | None:
+    century = 0 if len(year) == 4 else 1900 if int(year) >= 69 else 2000
+    try:
+        return date(century + int(year), int(month), int(day)).isoformat()
+    except ValueError:
+        return None
+
+
+def _time(parts: dict[str, str]) -> str | None:
+    if not parts["hour"]:
+        return ""
+    hour = int(parts["hour"])
+    if parts["half"]:
+        hour = hour % 12 + 12 * (parts["half"].lower() == "pm")
+    return f"T{hour:02}{parts['rest']}{parts['zone'] or ''}" if hour < 24 else None
+
+
+@dataclass(frozen=True)
+class DateColumn:
+    """A column in which nearly all cells are dates."""
+
+    cells: Cells
+    moments: dict[int, Moment]  # by place among the distinct values
+
+    def orders(self) -> set[str]:
+        """The usual orders in which every cell is a date."""
+        return {order for order in ORDERS if self._misfit(order) is None}
+
+    def settle_order(self, given: str | None, file_orders: set[str]) -> str:
+        """The caller's order, else the one this column proves, else the one the file proves."""
+        orders = {given} if given else self.orders() or {"ymd"}
+        if len(orders) == 1:
+            return self._require_order(orders.pop(), bool(given))
+        doubt = next((place for place, day in self.moments.items() if day.iso("dmy") != day.iso("mdy")), None)
+        if doubt is not None and len(file_orders) == 1:
+            return min(file_orders)
+        if doubt is None or "." in self.cells.values[doubt][:3]:  # nobody writes 12.31.2024
+            return "dmy"
+        if monthly := [order for order in ORDERS if self._is_monthly(order)]:
+            return monthly[0]
+        raise InputError(
+            f"In {self.cells.where(doubt)} may have the day or the month first. "
+            f"Give `dmy` or `mdy` with {option('date_order')}."
+        )
+
+    def convert(self, order: str) -> tuple[pd.Series, list[Note]]:
+        places = range(len(self.cells.values))
+        written = [day.iso(order) if (day := self.moments.get(place)) else None for place in places]
+        times = pd.to_datetime(written, format="ISO8601", utc=True, errors="coerce").tz_localize(None)
+        notes = self.cells.stray_notes(times.isna().nonzero()[0].tolist(), "dates")
+        return self.cells.spread(times.to_numpy(), "datetime64[us]"), notes
+
+    def _misfit(self, order: str) -> int | None:
+        return next((place for place, day in self.moments.items() if not day.iso(order)), None)
+
+    def _require_order(self, order: str, given: bool) -> str:
+        if self._misfit(order) is None:
+            return order
+        shown = order if given else min(ORDERS, key=lambda usual: -(self._misfit(usual) or 0))
+        raise InputError(
+            f"In {self.cells.where(self._misfit(shown) or 0)} is no date in the order `{shown}`. Correct the "
+            f"cell, change {option('date_order')}, or keep the column as it is with {option('text')}."
+        )
+
+    def _is_monthly(self, order: str) -> bool:
+        """Firsts of months over years, which the other order would put all in early January."""
+        days = [day.iso(order) or "" for day in self.moments.values()]
+        return len({day[:4] for day in days}) > 2 and all(day[8:10] == "01" for day in days)
+
+
+def as_dates(cells: Cells) -> DateColumn | None:
+    """The column's dates, or None when it has more than a few other words."""
+    moments = {}
+    words, allowed = 0, max(1, cells.counts.sum() / 10)
+    for place, value in enumerate(cells.values):
+        if day := moment(value):
+            moments[place] = day
+        elif not is_filler(value):
+            words += cells.counts[place]
+            if words > allowed:
+                return None
+    if cells.counts[list(moments)].sum() <= words or all(_is_season(cells.values[at]) for at in moments):
+        return None
+    return DateColumn(cells, moments)
+
+
+def _is_season(text: str) -> bool:
+    """2001-02 is a winter or a financial year."""
+    return bool(re.fullmatch("[0-9]{4}[-/][0-9]{2}", text)) and int(text[5:]) == (int(text[:4]) + 1) % 100

@@ -1,0 +1,138 @@
+"""Read delimited text. Columns of plain numbers are left to pandas' C parser."""
+
+import re
+
+import numpy as np
+from charset_normalizer import from_bytes
+
+from outsample.core.errors import InputError
+from outsample.core.notes import Note
+from outsample.reading import limits, scans
+from outsample.reading.c_parser import Body
+from outsample.reading.cells import BLANKS, trimmed
+from outsample.reading.dialect import read_head
+from outsample.reading.grid import Column, Grid, exceeds_floats, is_text
+from outsample.reading.header import Row, find_header
+from outsample.reading.numerals import is_code, numeral
+from outsample.reading.options import Options, option
+from outsample.reading.source import Content
+
+_PLAIN = {mark: re.compile(rf"[+-]?[0-9]*[{mark}]?[0-9]*(?:[eE][+-]?[0-9]+)?") for mark in ".,"}
+_MARKUP = re.compile(rb'\s*(?:<[!?]|<html|<table|\[?\s*\{\s*"|%PDF)', re.IGNORECASE)
+_SAMPLE_ROWS = 100
+_FORMATS = "Save it as CSV, xlsx, ods or Parquet"
+
+
+def read_delimited(data: Content, options: Options, notes: list[Note]) -> Grid:
+    data, lines = _as_text(data, options.encoding)
+    head = read_head(data, options.delimiter)
+    header = find_header(head.rows, options, notes)
+    sample = head.rows[header.skip :]
+    names = _with_row_names(header.names, sample)
+    width = max([len(names), *map(len, sample)])
+    _require_size(len(data), lines, width)
+    marks, plain = _plain_columns(sample[:_SAMPLE_ROWS], options.decimal, head.delimiter)
+    plain = {place for place in plain if place < len(names) and not options.keeps_text(names[place])}
+    mark = min(marks, default=".")
+    body = Body(data, head.starts[header.skip], header.skip, head.delimiter, len(names), width, mark)
+    columns = body.parse(plain)
+    if spoilt := _spoilt(columns, plain, body):
+        del columns
+        columns = body.parse(plain - spoilt)
+    rows = np.arange(len(columns[0])) + header.skip + 1
+    short = rows[_short_rows(names, columns, body)]
+    if lines >= header.skip + len(rows):
+        notes += _swallowed_rows_notes(columns, rows, head.delimiter)
+    return Grid(names, columns, rows, header.row, frozenset(marks), head.delimiter, short)
+
+
+def _as_text(data: Content, encoding: str | None) -> tuple[Content, int]:
+    """The text in UTF-8, and how many lines it has."""
+    survey = scans.survey(data)
+    if encoding or not survey.is_ascii:
+        data = _as_utf8(data, encoding)
+    start = data[:1000]
+    if _MARKUP.match(start) or len(re.findall(rb"[\x01-\x08\x0e-\x19]", start)) > 10:
+        raise InputError(f"It is not a table of delimited text. {_FORMATS}.")
+    # NUL is padding, at which the C parser would stop, and Ctrl-Z is how DOS ended a file.
+    if survey.has_nul or b"\x1a" in data[-3:]:
+        data = bytes(data).translate(None, b"\0\x1a")
+    return data, survey.lines
+
+
+def _as_utf8(data: Content, encoding: str | None) -> Content:
+    encodings = [encoding.lower().removesuffix("-sig")] if encoding else ["utf_8", "utf_16", "cp1252"]
+    # Tables of symbols look like noise to the library, so no reading is rejected or ranked for its looks.
+    matches = from_bytes(bytes(data), cp_isolation=encodings, threshold=np.inf, preemptive_behaviour=False)
+    match = min(matches, key=lambda one: one.encoding == "cp1252", default=None)
+    if match is None:
+        raise InputError(
+            f"It is not text in {encoding or 'UTF-8, UTF-16 or cp1252'}. "
+            f"{_FORMATS}, or name its encoding with {option('encoding')}."
+        )
+    return data if match.encoding == "utf_8" and not match.bom else str(match).encode(errors="replace")
+
+
+def _with_row_names(names: Row, body: list[Row]) -> Row:
+    """R's write.table gives the column of row names no cell in the header."""
+    rows = [row for row in body if any(row)]
+    shifted = rows and all(len(row) == len(names) + 1 for row in rows) and any(row[-1].strip() for row in rows)
+    return ["", *names] if shifted and len({row[0] for row in rows}) == len(rows) else names
+
+
+def _require_size(size: int, lines: int, width: int) -> None:
+    limits.require_shape(lines, width)
+    most = max(limits.CELLS_FLOOR, limits.CELLS_PER_BYTE * size)
+    limits.require_within(lines * width, most, "cells for a file of its size")
+
+
+def _plain_columns(body: list[Row], decimal: str | None, delimiter: str) -> tuple[set[str], set[int]]:
+    """The decimal marks that the first rows prove, and the columns that they show to be plain numbers."""
+    cells: dict[int, list[str]] = {}
+    for row in body[:-1]:  # the last may hold totals
+        for place, cell in enumerate(map(trimmed, row)):
+            cells.setdefault(place, []).extend([] if cell in BLANKS else [cell])
+    readings = {place: [numeral(cell) for cell in column] for place, column in cells.items()}
+    proven = {number.mark for column in readings.values() if all(column) for number in column if number}
+    marks = {decimal} if decimal else {mark for mark in proven if mark}
+    if len(marks) != 1 and (marks or delimiter == ";"):
+        return marks, set()
+    pattern = _PLAIN[min(marks, default=".")]
+    return marks, {
+        place
+        for place, column in cells.items()
+        if all(readings[place]) and all(map(pattern.fullmatch, column)) and not any(map(is_code, column))
+    }
+
+
+def _spoilt(columns: list[Column], plain: set[int], body: Body) -> set[int]:
+    """Columns that began as plain numbers and may go on with words or codes."""
+    spoilt = {place for place in plain if columns[place].dtype.kind not in "if"}
+    whole = {place for place in plain - spoilt if _may_hold_codes(columns[place])}
+    if whole and scans.has_padded_number(body.data, body.delimiter):
+        return spoilt | whole
+    return spoilt | {place for place in whole if exceeds_floats(columns[place])}
+
+
+def _may_hold_codes(numbers: Column) -> bool:
+    start = numbers[:_SAMPLE_ROWS]
+    return not (start > np.floor(start)).any()
+
+
+def _short_rows(names: Row, columns: list[Column], body: Body) -> scans.Mask:
+    last = max(place for place, name in enumerate(names) if name or not place)
+    suspects = columns[last] == "" if is_text(columns[last]) else np.isnan(columns[last])
+    return scans.short_lines(body.data, body.start, suspects, body.delimiter, last + 1)
+
+
+def _swallowed_rows_notes(columns: list[Column], rows: Column, delimiter: str) -> list[Note]:
+    """Two stray quotes make one cell of all the rows between them."""
+    for column in filter(is_text, columns if len(columns) > 1 else []):
+        long = [(row, cell) for row, cell in enumerate(column) if "\n" in cell]
+        if long and all(cell.count(delimiter) == cell.count("\n") * (len(columns) - 1) for _, cell in long):
+            message = (
+                f"A quoted cell in row {rows[long[0][0]]} runs over several lines that look like rows. "
+                "If they are, remove the stray quote there."
+            )
+            return [Note("stray_quote", message)]
+    return []

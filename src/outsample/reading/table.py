@@ -1,0 +1,112 @@
+"""Read a file into a data frame."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, replace
+
+import pandas as pd
+
+from outsample.core.errors import InputError
+from outsample.core.notes import Note
+from outsample.reading.columns import typed
+from outsample.reading.delimited import read_delimited
+from outsample.reading.grid import Grid
+from outsample.reading.margins import without_margins
+from outsample.reading.names import with_names
+from outsample.reading.options import Options, option
+from outsample.reading.parquet import is_parquet, read_parquet
+from outsample.reading.source import Content, Source, load, name_of
+from outsample.reading.workbook import is_workbook, read_workbook
+
+
+def read_table(
+    path: Source,
+    *,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    delimiter: str | None = None,
+    decimal: str | None = None,
+    date_order: str | None = None,
+    header: int | str | None = None,
+    text: Iterable[str] = (),
+    missing: Iterable[str] = (),
+    rename_duplicates: bool = False,
+) -> pd.DataFrame:
+    """Read a table as people save it: delimited text, xlsx, xls, ods or Parquet, gzipped or not.
+
+    The content decides the format. The options are needed only where a file is ambiguous.
+
+    Parameters
+    ----------
+    path : str, Path or binary file
+        The file. ``"-"`` is standard input.
+    sheet : str or int, optional
+        The name of a workbook's sheet, or its number from 1. By default the first that holds a table.
+    encoding : str, optional
+        The encoding of a text file that is not UTF-8, UTF-16 or cp1252.
+    delimiter : str, optional
+        The character between cells, ``"tab"`` or ``"space"``.
+    decimal : {".", ","}, optional
+        The decimal mark.
+    date_order : {"dmy", "mdy", "ymd"}, optional
+        How to read a date such as 01/02/03.
+    header : int or "none", optional
+        The row of column names, counted from 1.
+    text : list of str
+        Columns to keep as written, named in any case. Names that the file lacks are ignored.
+    missing : list of str
+        More ways of writing a missing value, such as ``"-999"``.
+    rename_duplicates : bool
+        Keep columns that share a name, by adding their position to it.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Columns of numbers, dates, booleans or text. ``attrs["notes"]`` lists what was changed on the way,
+        as dicts with ``code``, ``message`` and ``kind``. ``attrs["written"]`` holds the units and the ways of
+        writing a blank, by which a saved run reads later files.
+
+    Raises
+    ------
+    InputError
+        If the file is missing, damaged, over a limit or ambiguous.
+    """
+    options = Options.checked(
+        sheet=sheet,
+        encoding=encoding,
+        delimiter=delimiter,
+        decimal=decimal,
+        date_order=date_order,
+        header=header,
+        text=text,
+        missing=missing,
+        rename_duplicates=rename_duplicates,
+    )
+    return read_with(path, options)
+
+
+def read_with(path: Source, options: Options) -> pd.DataFrame:
+    notes: list[Note] = []
+    try:
+        grid = without_margins(_read_grid(load(path), options, notes), notes)
+        if not len(grid.rows):
+            raise InputError("It has no rows of data.")
+        frame = typed(with_names(grid, options, notes), options, notes)
+    except InputError as error:
+        raise InputError(f"Cannot read {name_of(path)}. {error}") from error.__cause__
+    frame.attrs["notes"] = [asdict(note) for note in notes]
+    return frame
+
+
+def read_verbatim(content: bytes, names: Iterable[str], options: Options) -> pd.DataFrame:
+    """The rows and columns that `read_with` found, with `NA`, `007` and `1,50` intact."""
+    options = replace(options, text=frozenset(names))
+    grid = with_names(without_margins(_read_grid(content, options, []), []), options, [])
+    return pd.DataFrame(dict(zip(grid.names, grid.columns, strict=True)))
+
+
+def _read_grid(data: Content, options: Options, notes: list[Note]) -> Grid:
+    if is_workbook(data):
+        return read_workbook(bytes(data), options, notes)
+    if options.sheet is not None:
+        raise InputError(f"It is not a workbook, so leave out {option('sheet')}.")
+    return read_parquet(bytes(data), options) if is_parquet(data) else read_delimited(data, options, notes)

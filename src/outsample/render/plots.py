@@ -1,0 +1,92 @@
+"""The figures of estimates, calibration, losses and importance."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from outsample.core.interval import Interval
+from outsample.render.figure import BLUE, GREY, ORANGE, literal, new_figure, styled
+
+
+@styled
+def plot_intervals(intervals: Mapping[str, Interval], axis_label: str, mark: float | None = None) -> Figure:
+    """One line for each interval. An unbounded end is an arrow."""
+    figure = new_figure(height=1.1 + 0.45 * len(intervals))
+    axes = figure.add_subplot()
+    finite = [end for each in intervals.values() for end in (each.low, each.value, each.high) if math.isfinite(end)]
+    reach = (max(finite) - min(finite)) or 1.0
+    for row, each in enumerate(intervals.values()):
+        ends = max(each.low, min(finite) - reach), min(each.high, max(finite) + reach)
+        axes.plot(ends, [row, row], color=BLUE)
+        axes.plot(each.value, row, "o", color=BLUE)
+        for drawn, end, arrow in zip(ends, (each.low, each.high), "<>", strict=True):
+            axes.plot(drawn, row, "|" if math.isfinite(end) else arrow, color=BLUE)
+    if mark is not None:
+        axes.axvline(mark, color=GREY, linestyle=":")
+    axes.set_yticks(range(len(intervals)), [literal(name) for name in intervals])
+    axes.set(ylim=(len(intervals) - 0.5, -0.5), xlabel=literal(axis_label, 80))
+    return figure
+
+
+MOST_CURVES = 6
+
+
+@styled
+def plot_exceedance(curve: pd.DataFrame, loss: str) -> Figure:
+    figure = new_figure()
+    axes = figure.add_subplot()
+    axes.fill_between(curve["loss"], curve["low"], curve["high"], step="post", color=BLUE, alpha=0.2, linewidth=0)
+    axes.step(curve["loss"], curve["probability"], where="post", color=BLUE)
+    axes.set(xlabel=literal(loss), ylabel="chance that a new case has a larger loss", ylim=(0, 1))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    return figure
+
+
+@styled
+def plot_calibration(curves: pd.DataFrame, probabilities: bool) -> Figure:
+    """The first curve has its intervals. Any others are drawn thinly."""
+    figure = new_figure()
+    axes = figure.add_subplot()
+    names = curves["name"].unique()[:MOST_CURVES]
+    for at, name in enumerate(names):
+        curve = curves[curves["name"] == name]
+        axes.plot(
+            curve["predicted"], curve["observed"], ".-" if at else "o-", lw=0.8 if at else 1.5, label=literal(name, 24)
+        )
+        if not at:
+            bounded = curve[np.isfinite(curve["high"] - curve["low"])]
+            axes.vlines(bounded["predicted"], bounded["low"], bounded["high"], color=BLUE, alpha=0.5)
+    ends = [0 if probabilities else curves["predicted"].min(), curves["predicted"].max()]
+    axes.plot(ends, ends, ":", color=GREY, label="perfectly calibrated")
+    labels = ("predicted probability", "observed share") if probabilities else ("mean prediction", "mean truth")
+    axes.set(xlabel=labels[0], ylabel=labels[1])
+    axes.legend(fontsize=9)
+    return figure
+
+
+MOST_BARS = 15
+
+
+@styled
+def plot_importance(table: pd.DataFrame, metric: str) -> Figure:
+    """Signed bars for a table with `coefficient`, and otherwise bars with their intervals."""
+    shown = table.head(MOST_BARS)
+    figure = new_figure(height=1.1 + 0.28 * len(shown))
+    axes, places = figure.add_subplot(), np.arange(len(shown))
+    if "coefficient" in shown:
+        signs = np.sign(shown["coefficient"])
+        axes.barh(places, signs * shown["importance"], color=np.where(signs < 0, ORANGE, BLUE))
+        axes.set_xlabel("coefficient × standard deviation of the column")
+    else:
+        axes.barh(places, shown["importance"], color=BLUE, alpha=0.6)
+        axes.hlines(places, shown["low"], shown["high"], color="black", linewidth=1)
+        axes.set_xlabel(f"worsening of the {literal(metric)} when shuffled")
+    labels = shown["name"] + " → " + shown["class"] if "class" in shown else shown["name"]
+    axes.set_yticks(places, [literal(label, 36) for label in labels])
+    axes.axvline(0, color=GREY, linewidth=0.8)
+    axes.set_ylim(len(shown) - 0.5, -0.5)
+    return figure

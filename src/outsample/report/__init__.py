@@ -1,1 +1,0 @@
-"""Showing results as text, plots and HTML."""

@@ -1,1 +1,0 @@
-"""One file of drawing functions for each kind of result."""

@@ -1,0 +1,89 @@
+"""An unfitted estimator as plain JSON, which outlives the version of scikit-learn that wrote it."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from functools import cache
+from importlib import import_module
+from inspect import isclass, isroutine, signature
+from typing import Any
+
+import numpy as np
+from sklearn.utils import all_estimators
+
+from outsample.core.errors import InputError
+from outsample.core.step import Estimator, freeze, is_estimator
+from outsample.runs.codec import Codec, Tagged
+from outsample.runs.trust import BUILDING_BLOCKS, public_name, require_trusted
+
+
+def write_recipe(estimator: Estimator) -> bytes:
+    try:
+        return _Recipes().dumps({"estimator": estimator})
+    except TypeError as error:
+        return Codec().dumps({"problem": str(error)})
+
+
+def build_recipe(content: bytes, trust: Collection[str]) -> Estimator:
+    """Every name is checked before anything is imported."""
+    try:
+        survey = _Survey()
+        problem = survey.loads(content).get("problem")
+        if problem is None:
+            require_trusted("The recipe", survey.names - _listed(), trust)
+            return _Recipes().loads(content)["estimator"]
+    except InputError:
+        raise
+    except Exception as error:
+        problem = f"{type(error).__name__}: {error}"
+    raise InputError(f"The model cannot be built from this run's recipe ({problem}). Run `select` again.")
+
+
+@cache
+def _listed() -> frozenset[str]:
+    return BUILDING_BLOCKS | {public_name(kind) for _, kind in all_estimators()}
+
+
+@dataclass(frozen=True)
+class _Survey(Codec):
+    names: set[str] = field(default_factory=set)
+
+    def decode_other(self, kind: str, parts: Tagged) -> None:
+        self.names.add(parts["name"])
+
+
+class _Recipes(Codec):
+    def encode_other(self, value: Any) -> tuple[str, Tagged]:
+        if isclass(value) or isroutine(value) or isinstance(value, np.ufunc):
+            return "name", {"name": public_name(value)}
+        name = public_name(type(value))
+        if name == "sklearn.frozen.FrozenEstimator" or not (is_estimator(value) or name.startswith("sklearn.")):
+            return super().encode_other(value)
+        output = getattr(value, "_sklearn_output_config", {}).get("transform")
+        return "build", {"name": name, "params": _changed_settings(value)} | ({"output": output} if output else {})
+
+    def decode_other(self, kind: str, parts: Tagged) -> Any:
+        module, _, name = parts["name"].rpartition(".")
+        thing = getattr(import_module(module), name)
+        if kind == "name":
+            return thing
+        if not isclass(thing):
+            raise TypeError(f"{parts['name']} is not a class")
+        built: Estimator = thing(**parts["params"])
+        return built.set_output(transform=parts["output"]) if "output" in parts else built
+
+
+def _changed_settings(value: Any) -> Tagged:
+    """Defaults are left out, since a later version may have dropped the parameter."""
+    declared = signature(type(value)).parameters
+    if is_estimator(value):
+        settings = value.get_params(deep=False)
+    elif all(hasattr(value, name) for name in declared):
+        settings = {name: getattr(value, name) for name in declared}
+    else:
+        raise TypeError(f"the settings of `{type(value).__name__}` cannot be read")
+    return {
+        name: setting
+        for name, setting in settings.items()
+        if name not in declared
+        or (setting is not declared[name].default and freeze(setting) != freeze(declared[name].default))
+    }

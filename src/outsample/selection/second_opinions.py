@@ -1,0 +1,140 @@
+"""The checks that fit again: what the score would be if a suspicion were true."""
+
+import math
+from collections.abc import Hashable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from outsample.checks.giveaways import giveaway_columns, giveaway_words
+from outsample.checks.suspects import Suspects, possible_groups, possible_times
+from outsample.checks.table import named
+from outsample.core.errors import InputError
+from outsample.core.features import Features, is_frame, private_copy, take_columns, take_rows
+from outsample.core.folds import Folds
+from outsample.core.forward import Forward
+from outsample.core.metric import Metric
+from outsample.core.notes import Note
+from outsample.core.schemes import is_given
+from outsample.evidence.estimate import estimate_choice
+from outsample.evidence.verdict import figures, rounded
+from outsample.fitting.choice import Choice, choose, make_design
+from outsample.fitting.study import Study
+from outsample.models.log_target import PREFIX
+from outsample.selection.grid_edges import edge_notes, error_size
+
+FEWEST_FOLDS, MOST_FOLDS = 3, 5
+STANDARD_ERRORS = 2
+LEAST_WORSENING = 1.15  # times the error
+GIVEAWAY_WORSENING = 2.0
+LEAST_SHORTFALL = 0.05
+
+
+def second_opinions(study: Study, choice: Choice) -> list[Note]:
+    """Notes on a column that gives the target away, on undeclared groups and time, and on the grid's edge."""
+    study = replace(study, locked=None, options=replace(study.options, checkpoint=None))
+    notes: list[Note] = []
+    for opinion in (_giveaway, _other_groups, _future, _retransformation):
+        # A question that these rows cannot answer is no reason to withhold the main result.
+        with suppress(InputError):
+            notes.extend(opinion(study, choice))
+    return notes + edge_notes(study, choice)
+
+
+def _giveaway(study: Study, choice: Choice) -> Iterator[Note]:
+    columns = giveaway_columns(study.data)
+    if not columns:
+        return
+    blinded = study.on(replace(study.data, X=_flattened(study.data.X, columns)))
+    other = choose(blinded, choice.design, choice.rule.name)
+    if _clearly_worse(study.metric, choice, other, GIVEAWAY_WORSENING):
+        it, it_is = ("it", "it is") if len(columns) == 1 else ("them", "they are")
+        message = (
+            f"{giveaway_words(study.data, columns)}: the {study.metric.label} is {_score(study, choice)} "
+            f"with {it} and {_score(blinded, other)} without. The first applies only if {it_is} known when you "
+            f"predict. If not, the second applies: drop {it} and run again."
+        )
+        yield Note("giveaway", message, "verdict")
+
+
+def _flattened(X: Features, columns: list[Hashable]) -> Features:
+    """The features with these columns made constant, since a pipeline may ask for them by name or position."""
+    if not is_frame(X):
+        X = private_copy(X)
+        X[:, columns] = X[0, columns]
+        return X
+    first = take_rows(take_columns(X, columns), np.zeros(len(X), dtype=np.intp))
+    if not isinstance(X, pd.DataFrame):
+        return X.with_columns(first)
+    X = private_copy(X)
+    X[columns] = first.set_axis(X.index)
+    return X
+
+
+def _other_groups(study: Study, choice: Choice) -> Iterator[Note]:
+    if found := _first_worse(study, choice, possible_groups(study.data, study.notes), Folds(_folds(choice))):
+        name, scores = found
+        message = (
+            f"The estimate is for rows whose {named(study.data.X, [name])} the model has seen before. "
+            f"On unseen values {scores}. If new rows bring new values, group by it."
+        )
+        yield Note("possible_groups", message, "verdict")
+
+
+def _future(study: Study, choice: Choice) -> Iterator[Note]:
+    if isinstance(choice.design.scheme, Forward):
+        return
+    if found := _first_worse(study, choice, possible_times(study.data), Forward(_folds(choice))):
+        name, scores = found
+        message = (
+            f"The estimate is for rows from the same period. With the latest by `{name}` held out, {scores}. "
+            "To forecast, declare it as the time."
+        )
+        yield Note("possible_time", message, "verdict")
+
+
+def _first_worse(
+    study: Study, choice: Choice, suspects: Suspects, scheme: Folds | Forward
+) -> tuple[Hashable, str] | None:
+    """The first suspect column under which the winner does clearly worse, and both scores in words."""
+    if is_given(choice.design.scheme):
+        return None
+    for name, data in suspects:
+        alone = study.only([choice.winner]).on(data)
+        other = choose(alone, make_design(alone, scheme))
+        if _clearly_worse(study.metric, choice, other, LEAST_WORSENING):
+            return name, f"the {study.metric.label} is {_score(alone, other)}, not {_score(study, choice)}"
+    return None
+
+
+def _retransformation(study: Study, choice: Choice) -> Iterator[Note]:
+    """A model of the logarithm predicts typical values, which lie below the mean of a skewed target."""
+    card, winner = choice.card, study.candidates[choice.winner]
+    if winner.named_family and winner.family.startswith(PREFIX):
+        totals = np.average([card.predictions.values[choice.winner], card.target.values], 1, card.row_weights)
+        if totals[0] <= (1 - LEAST_SHORTFALL) * totals[1]:
+            message = (
+                f"The model predicts typical values, which add up to {1 - totals[0] / totals[1]:.0%} less than the "
+                "true ones. Do not use it for totals."
+            )
+            yield Note("retransformation", message)
+
+
+def _folds(choice: Choice) -> int:
+    return min(max(len(choice.design.splits), FEWEST_FOLDS), MOST_FOLDS)
+
+
+def _score(study: Study, choice: Choice) -> str:
+    """Corrected for the choice and rounded, as the headline is."""
+    estimate = estimate_choice(study, choice)
+    return rounded(estimate.value, figures(estimate))
+
+
+def _clearly_worse(metric: Metric, first: Choice, second: Choice, factor: float) -> bool:
+    """Whether the second score is worse by more than chance, and its error is `factor` times as large."""
+    scores = [float(each.card.cv[each.winner]) for each in (first, second)]
+    noise = math.hypot(*(np.nan_to_num(each.card.se[each.winner]) for each in (first, second)))
+    worsening = metric.sign * (scores[1] - scores[0])
+    return worsening > max(STANDARD_ERRORS * noise, (factor - 1) * error_size(metric, scores[0]))

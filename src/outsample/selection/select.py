@@ -1,0 +1,114 @@
+"""Which model should I use, and how well will it do?"""
+
+from os import PathLike
+from typing import Any
+
+from outsample.core.target import Task
+from outsample.fitting.choice import choose, make_design
+from outsample.fitting.intervals import check_interval
+from outsample.fitting.study import prepare
+from outsample.selection.chosen import check_threshold, refit_winner
+from outsample.selection.result import Selection
+
+MOST_SCORES_KEPT = 100_000_000  # cells; beyond this, class scores are kept only when the choice needs them
+
+
+def select(
+    models: Any,
+    X: Any,
+    y: Any,
+    *,
+    rule: str = "best",
+    interval: str = "corrected",
+    test: Any = None,
+    threshold: str | float | None = "auto",
+    cv: Any = "auto",
+    metric: Any = None,
+    groups: Any = None,
+    time: Any = None,
+    sample_weight: Any = None,
+    task: Task | None = None,
+    positive: Any = None,
+    confidence_level: float = 0.95,
+    rng: Any = 0,
+    n_jobs: int | None = None,
+    checkpoint: str | PathLike[str] | None = None,
+    progress: bool | None = None,
+    shortcuts: bool = True,
+) -> Selection:
+    """Choose a model by cross-validation, and estimate how it will do on new cases.
+
+    Parameters
+    ----------
+    models : estimator, grid, search object, family name, "auto", or a list or dict of these
+        The candidates. They are never changed. Only family names and "auto" bring preprocessing.
+    X : array, sparse matrix, list, or pandas or Polars frame
+    y : values, or the name of a column of `X`
+        Rows where it is blank are left out.
+    rule : {"best", "one-se", "overlap"}
+        The best score; the simplest candidate within one standard error of it; or the simplest whose range of
+        one standard error meets that of the best.
+    interval : {"corrected", "wald", "corrected-t", "conservative-z", "nested"}
+    test : fraction, count or (X_test, y_test), optional
+        Rows that are locked away and scored once, for the chosen model only.
+    threshold : "auto", float or None
+        For two classes. "auto" is the cut with the best held-out balanced accuracy when the metric ranks rows,
+        and otherwise the model's own. None is always the model's own.
+    cv : "auto", int, float, Folds, Forward, "loo", fold labels, splitter or list of (train, test)
+        "auto", a number of folds or a fraction to hold out are shuffled, stratified, by group or forward in time
+        as the data needs. The rest are taken exactly as given.
+    metric : str, scorer or Metric, optional
+        By default RMSE for numbers and accuracy for classes. When one class holds 80% of the rows it is AUC for
+        two classes and balanced accuracy for more.
+    groups, time, sample_weight : values, or the name of a column of `X`, optional
+        No split parts a group or trains on the future. Weights count in the scores, and in the fit of every
+        pipeline step that takes them. `groups="none"` stops groups from being found automatically.
+    task : {"classification", "regression"}, optional
+        By default the kind of the estimators or the metric, and else a guess from the target.
+    positive : label, optional
+        The positive class of two. By default the rarer.
+    confidence_level : float
+    rng : int, numpy.random.Generator or None
+        Seeds the splits, the interval and estimators left at `random_state=None`.
+    n_jobs : int, optional
+        By default all cores, where that is faster.
+    checkpoint : path, optional
+        A file that keeps finished fits, so that an interrupted call resumes.
+    progress : bool, optional
+        By default a bar appears only on a terminal or in a notebook.
+    shortcuts : bool
+        False refits every candidate on every split, for the same answers.
+
+    Examples
+    --------
+    >>> import outsample
+    >>> X, y = outsample.datasets.mangoes(200)
+    >>> result = outsample.select(outsample.grid(outsample.NeighborsClassifier(), {"n_neighbors": [1, 15]}), X, y)
+    >>> result.best_params, result.beats_baseline
+    ({'n_neighbors': 15}, True)
+    """
+    study = prepare(
+        models,
+        X,
+        y,
+        cv=cv,
+        test=test,
+        metric=metric,
+        groups=groups,
+        time=time,
+        sample_weight=sample_weight,
+        task=task,
+        positive=positive,
+        confidence_level=confidence_level,
+        rng=rng,
+        n_jobs=n_jobs,
+        checkpoint=checkpoint,
+        progress=progress,
+        shortcuts=shortcuts,
+    )
+    check_interval(interval, study)
+    check_threshold(threshold, study.data)
+    design = make_design(study, cv)
+    cells = len(study.candidates) * len(design.splits.test_rows) * study.data.target.n_classes
+    choice = choose(study, design, rule, keep_scores=cells <= MOST_SCORES_KEPT or threshold not in ("auto", None))
+    return Selection(refit_winner(study, choice, threshold), interval)

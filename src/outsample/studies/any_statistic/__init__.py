@@ -1,1 +1,0 @@
-"""The arguments that `bootstrap` and `jackknife` share."""

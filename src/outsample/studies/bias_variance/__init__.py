@@ -1,0 +1,1 @@
+"""Noise, bias and variance."""

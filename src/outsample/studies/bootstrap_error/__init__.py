@@ -1,0 +1,1 @@
+"""Prediction error from bootstrap samples."""

@@ -1,1 +1,0 @@
-"""Looking at the chosen model through its held-out predictions."""

@@ -1,1 +1,0 @@
-"""How well a chosen model will do, by each kind of interval."""

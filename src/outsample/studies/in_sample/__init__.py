@@ -1,1 +1,0 @@
-"""What `criteria` learns of each candidate from its fit on all rows."""

@@ -1,1 +1,0 @@
-"""What the report and the methods paragraph say about a selection."""

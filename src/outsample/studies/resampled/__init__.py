@@ -1,1 +1,0 @@
-"""The fits behind the studies that resample, shuffle or simulate."""

@@ -1,1 +1,0 @@
-"""A selection as a run folder, and back."""

@@ -1,1 +1,0 @@
-"""The chosen model, and what its verdict says."""

@@ -1,0 +1,1 @@
+"""The whole choice, redone on shuffled labels."""

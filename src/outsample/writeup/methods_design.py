@@ -1,0 +1,134 @@
+"""The methods paragraph's sentences on the rows and how they were split."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from outsample.core.dataset import Dataset
+from outsample.core.folds import Folds
+from outsample.core.forward import Forward
+from outsample.core.notes import counted
+from outsample.core.schemes import Holdout
+from outsample.core.target import Target
+from outsample.fitting.study import Study
+from outsample.render.text import shortened
+from outsample.selection.chosen import Chosen
+
+_EXCLUSIONS = {"blank_target": "a missing target", "zero_weight": "a weight of zero"}
+
+
+def quoted(name: object) -> str:
+    return f"“{shortened(name, 80)}”"
+
+
+def series(items: Sequence[str], last: str = "and") -> str:
+    return f"{', '.join(items[:-1])} {last} {items[-1]}" if len(items) > 1 else items[0]
+
+
+def group_words(data: Dataset) -> str:
+    """What stays whole, in the plural."""
+    return "sets of duplicate rows" if data.unit == "rows" else data.unit
+
+
+def data_sentences(study: Study) -> Iterator[str]:
+    data = study.data
+    groups = "" if data.unit == "rows" else f" from {data.n_units:,} {data.unit}{_column(data, 'groups')}"
+    time = "" if data.time is None else f", ordered in time{_column(data, 'time')}"
+    yield f"We modelled {_target(data.target)} using {counted(len(data), 'row')}{groups}{time}."
+    yield from _excluded(study)
+    if columns := sum(note.code == "stray_words" for note in study.notes):
+        yield f"In {counted(columns, 'column')} of numbers or dates, other entries were treated as missing."
+    if study.locked is not None and _was_split_off(data, study.locked):
+        yield (
+            f"A further {counted(len(study.locked), 'row')}, {_how_held_out(data)}, had been set aside as a test set "
+            "before any model was fitted."
+        )
+    elif study.locked is not None:
+        yield f"A separate test set of {counted(len(study.locked), 'row')} played no part in fitting or choosing."
+
+
+def split_sentences(chosen: Chosen) -> Iterator[str]:
+    study, design, card = chosen.study, chosen.choice.design, chosen.choice.card
+    yield f"{'The model was' if len(card) == 1 else 'All candidates were'} evaluated {_scheme(chosen)}."
+    codes = {note.code for note in design.notes}
+    if "splits_share_units" in codes:
+        yield f"These splits put the same {study.data.unit} in both training and test sets, which flatters the scores."
+    if "splits_ignore_time" in codes:
+        yield "These splits did not respect the order in time, so the scores are not for later dates."
+    how = "computed within each test set and averaged" if card.averages_folds else "computed on the pooled predictions"
+    how += ", then averaged over the repeats" * (design.splits.repeats > 1)
+    yield f"The score was the held-out {study.metric.label}{f', {how}' if len(design.splits) > 1 else ''}."
+    if study.data.weights is not None:
+        partly = any(note.code == "weights_not_fitted" for note in study.notes)
+        fits = "; not every model could use the weights in fitting" if partly else " and in fitting"
+        yield f"Rows were weighted{_column(study.data, 'sample_weight')} in scoring{fits}."
+
+
+def _target(target: Target) -> str:
+    if target.classes is None:
+        return f"the numeric outcome {quoted(target.name)}"
+    if target.positive is None:
+        return f"the outcome {quoted(target.name)} ({target.n_classes:,} classes)"
+    return f"the binary outcome {quoted(target.name)} (positive class {quoted(target.classes[target.positive])})"
+
+
+def _column(data: Dataset, role: str) -> str:
+    return f" (by {quoted(data.roles[role])})" if role in data.roles else ""
+
+
+def _was_split_off(data: Dataset, locked: Dataset) -> bool:
+    """Rows of the same table have the same count behind them, and other positions in it."""
+    return locked.n_given == data.n_given and not np.isin(locked.rows, data.rows).any()
+
+
+def _excluded(study: Study) -> Iterator[str]:
+    data, locked = study.data, study.locked
+    tested = len(locked) if locked is not None and _was_split_off(data, locked) else 0
+    codes = {note.code for note in study.notes if not note.message.startswith("In the test set")}
+    reasons = [words for code, words in _EXCLUSIONS.items() if code in codes]
+    if tested and data.time is not None and data.groups is not None:
+        reasons.append("belonging to a group on the other side of the test split")
+    if (count := data.n_given - len(data) - tested) and reasons:
+        yield f"We excluded {count:,} of the {data.n_given:,} rows supplied, for {series(reasons, 'or')}."
+
+
+def _how_held_out(data: Dataset) -> str:
+    whole = "" if data.groups is None else f" with {group_words(data)} kept whole"
+    if data.time is not None:
+        return f"taken from the latest times{whole}"
+    return f"drawn at random{whole}{' and stratified by class' * (data.task == 'classification')}"
+
+
+def _scheme(chosen: Chosen) -> str:
+    data, design = chosen.study.data, chosen.choice.design
+    scheme, splits = design.scheme, design.splits
+    if isinstance(scheme, Forward):
+        return _forward(scheme, len(splits), data)
+    if isinstance(scheme, Holdout):
+        return f"on a single hold-out of {counted(len(splits.test_rows), 'row')}, {_how_held_out(data)}"
+    if isinstance(scheme, Folds):
+        return _folds(scheme, data)
+    if not isinstance(scheme, str):
+        return f"on {counted(len(splits), 'training and test split')} specified by the analyst"
+    if data.groups is None:
+        return "by leave-one-out cross-validation"
+    return f"by cross-validation that left out the {group_words(data)} one at a time"
+
+
+def _folds(scheme: Folds, data: Dataset) -> str:
+    parts = [f"by shuffled {scheme.k:,}-fold cross-validation"]
+    parts += ["stratified by class"] * (data.task == "classification")
+    parts += ["repeated twice" if scheme.repeats == 2 else f"repeated {scheme.repeats} times"] * (scheme.repeats > 1)
+    parts += [f"with {group_words(data)} never divided between folds"] * (data.groups is not None)
+    return ", ".join(parts)
+
+
+def _forward(scheme: Forward, n_splits: int, data: Dataset) -> str:
+    step = "row" if data.time is None else "time point"
+    order = ", taken in the order given" if data.time is None else ""
+    gap = f", after a gap of {counted(scheme.gap, step)}" if scheme.gap else ""
+    apart = "" if data.groups is None else f" and without the {group_words(data)} being tested"
+    return (
+        f"by forward-chaining validation on {counted(n_splits, 'test set')} from the last third of the {step}s"
+        f"{order}, each predicted from earlier rows only{apart}{gap}"
+    )
