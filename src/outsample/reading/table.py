@@ -10,6 +10,7 @@ from outsample.core.notes import Note
 from outsample.reading.columns import typed
 from outsample.reading.delimited import read_delimited
 from outsample.reading.grid import Grid
+from outsample.reading.lines import as_ranges
 from outsample.reading.margins import without_margins
 from outsample.reading.names import with_names
 from outsample.reading.options import Options, option
@@ -63,7 +64,8 @@ def read_table(
     pandas.DataFrame
         Columns of numbers, dates, booleans or text. ``attrs["notes"]`` lists what was changed on the way,
         as dicts with ``code``, ``message`` and ``kind``. ``attrs["written"]`` holds the units and the ways of
-        writing a blank, by which a saved run reads later files.
+        writing a blank, by which a saved run reads later files. ``attrs["lines"]`` gives the rows' lines in the
+        file, as ranges such as ``"2-8,11-200"``.
 
     Raises
     ------
@@ -94,6 +96,7 @@ def read_with(path: Source, options: Options) -> pd.DataFrame:
     except InputError as error:
         raise InputError(f"Cannot read {name_of(path)}. {error}") from error.__cause__
     frame.attrs["notes"] = [asdict(note) for note in notes]
+    frame.attrs["lines"] = as_ranges(grid.rows)
     return frame
 
 
