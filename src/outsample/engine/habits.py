@@ -4,14 +4,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from outsample.engine.job import Job
-
-_TRUSTED = ("sklearn.", "outsample.", "numpy", "scipy.", "builtins")
+from outsample.models.traits import is_vetted
 
 
 def has_foreign_code(job: Job) -> bool:
     """Whether a candidate holds code from elsewhere, which might crash its process."""
     code = (value for _, value in _parameters(job) if hasattr(value, "fit") or callable(value))
-    return any(not (getattr(value, "__module__", None) or "builtins").startswith(_TRUSTED) for value in code)
+    return not all(map(is_vetted, code))
 
 
 def has_own_workers(job: Job) -> bool:

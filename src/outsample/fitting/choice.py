@@ -15,9 +15,9 @@ from outsample.evidence.draws import Rescored, make_draws
 from outsample.fitting.study import Study
 from outsample.metrics.rules import RULES, Rule
 from outsample.metrics.scorecard import Scorecard
+from outsample.models.traits import shared_traits
 
-LOCAL_MODELS = ("sklearn.ensemble", "sklearn.tree", "sklearn.neighbors", "outsample.models.neighbors")
-MOST_FOLDS_WITH_ENSEMBLES = 25
+MOST_COSTLY_FOLDS = 25
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,11 +56,9 @@ def make_design(study: Study, cv: Any) -> Design:
 
 
 def _most_folds(study: Study) -> int:
-    """Extra folds help models that fit a weight to every column, and cost the most for ensembles."""
-    homes = {base.final.kind.__module__ for base in {candidate.base for candidate in study.candidates}}
-    if all(home.startswith(LOCAL_MODELS) for home in homes):
-        return DEFAULT_FOLDS
-    return MOST_FOLDS_WITH_ENSEMBLES if any(home.startswith("sklearn.ensemble") for home in homes) else MOST_FOLDS
+    """Extra folds help models that fit a weight to every column."""
+    traits = shared_traits(study.candidates)
+    return DEFAULT_FOLDS if traits.local else MOST_COSTLY_FOLDS if traits.costly else MOST_FOLDS
 
 
 def choose(study: Study, design: Design, rule: str = "best", *, keep_scores: bool = False) -> Choice:

@@ -8,10 +8,10 @@ from outsample.core.splits import all_rows
 from outsample.fitting.choice import Choice
 from outsample.fitting.study import Study
 from outsample.metrics.builtin import MSE
+from outsample.models.traits import shared_traits
 
 WORTH_A_FIT = 0.3
-RIGID_MODELS = ("sklearn.linear_model", "sklearn.dummy", "outsample.models.guess", "outsample.models.best_subset")
-# Other models bend to the rows however few the columns are. Simulations of boosting set these.
+# Flexible models bend to the rows however few the columns are. Simulations of boosting set these.
 FLEXIBLE_FREEDOM, FLEXIBLE_SHARE = 60, 0.3
 
 
@@ -47,8 +47,7 @@ def _by_columns(study: Study, choice: Choice) -> float:
 def _by_kind(study: Study, choice: Choice) -> float:
     tuned = len(choice.card) != len(study.candidates)
     winners = study.candidates if tuned else [study.candidates[choice.winner]]
-    finals = (each.chain[-1] if each.chain else each.base.final for each in winners)
-    if all(final.kind.__module__.startswith(RIGID_MODELS) for final in finals):
+    if shared_traits(winners).rigid:
         return 0.0
     share = min(FLEXIBLE_FREEDOM / len(study.data), FLEXIBLE_SHARE)
     return share / (1 - share)

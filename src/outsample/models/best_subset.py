@@ -12,6 +12,7 @@ from outsample.core.arrays import Floats
 from outsample.core.features import Features, is_frame
 from outsample.models.subset_path import SubsetPath, subset_path
 from outsample.models.subset_terms import as_table
+from outsample.models.traits import LINEAR
 
 
 class BestSubsetRegressor(RegressorMixin, BaseEstimator):
@@ -44,6 +45,8 @@ class BestSubsetRegressor(RegressorMixin, BaseEstimator):
     >>> BestSubsetRegressor().fit(X, X[:, 1] - X[:, 4]).columns_
     [1, 4]
     """
+
+    traits = LINEAR
 
     def __init__(self, size: int | None = None, criterion: str = "bic", *, ignore: tuple[Hashable, ...] = ()) -> None:
         self.size = size

@@ -7,6 +7,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 
 from outsample.core.arrays import Array, Floats
 from outsample.core.features import Features
+from outsample.models.traits import LINEAR
 
 
 class GuessClassifier(ClassifierMixin, BaseEstimator):
@@ -19,6 +20,8 @@ class GuessClassifier(ClassifierMixin, BaseEstimator):
     label : optional
         The class to predict. By default the one with the largest share.
     """
+
+    traits = LINEAR
 
     def __init__(self, shares: tuple[tuple[Any, float], ...] | None = None, label: Any = None) -> None:
         self.shares = shares

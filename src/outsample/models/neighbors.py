@@ -14,11 +14,14 @@ from outsample.models.nearest.points import as_matrix, distinct_points
 from outsample.models.nearest.poll import Poll, Verdicts, find_among
 from outsample.models.nearest.search import Search
 from outsample.models.nearest.votes import Ballots, Neighbours, Rule, cast_ballots
+from outsample.models.traits import NEIGHBOURS
 
 WEIGHTS = ("uniform", "distance")
 
 
 class _Neighbors(BaseEstimator):
+    traits = NEIGHBOURS
+
     def __init__(self, n_neighbors: int = 5, *, weights: str = "uniform") -> None:
         self.n_neighbors = n_neighbors
         self.weights = weights

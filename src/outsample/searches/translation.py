@@ -25,6 +25,7 @@ from outsample.core.target import MAX_CLASSES, Target
 from outsample.engine.job import Job
 from outsample.models.candidates import make_candidates
 from outsample.models.grid import Grid
+from outsample.models.traits import is_vetted
 from outsample.searches.request import SINGLE, Request
 from outsample.searches.scoring import Scoring
 from outsample.shortcuts.protocol import Declined
@@ -173,7 +174,7 @@ def _may_decide(base: Base) -> bool:
 
 def _gives_doubles(bases: Sequence[Base], X: Features) -> bool:
     dtypes = as_pandas(X).dtypes if is_frame(X) else [X.dtype]
-    known = all(_final_kind(base).__module__.startswith(("sklearn.", "outsample.")) for base in bases)
+    known = all(is_vetted(_final_kind(base)) for base in bases)
     return known and not any(dtype.kind == "f" and dtype.itemsize < 8 for dtype in dtypes)
 
 
