@@ -5,13 +5,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from sklearn import config_context
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from outsample.core.arrays import Array, Floats
 from outsample.core.features import Features, private_copy
-from outsample.core.step import PLAIN, Estimator, Step, Template, takes_weights
+from outsample.core.step import PLAIN, Estimator, Step, Template, inner_steps, weight_paths, without_routing
+from outsample.core.versions import callbacks_of
+
+PIPELINE_PARAMETERS = {"memory", "steps", "transform_input", "verbose"}  # none changes what the steps compute
 
 
 class Base:
@@ -24,8 +26,20 @@ class Base:
     def __init__(self, estimator: Estimator, weighted: frozenset[str] | None = None) -> None:
         self.estimator = estimator
         parts = _parts(estimator, "")
-        self.weighted = weighted if weighted is not None else {path for path, part in parts if takes_weights(part)}
-        self.steps = {path: Step(Template(part), {}, path in self.weighted) for path, part in parts}
+        inner = {path: weight_paths(part) for path, part in parts}
+        self.weighted = {path + rest for path in inner for rest in inner[path]} if weighted is None else weighted
+        self.steps: dict[str, Step] = {}
+        for path, part in parts:
+            wanted = tuple(rest for rest in inner[path] if path + rest in self.weighted)
+            self.steps[path] = Step(Template(part), {}, bool(wanted), wanted)
+
+    @property
+    def fits_with_weights(self) -> bool:
+        """Whether weights reach the estimator that predicts, and not only the transformers before it."""
+        path, estimator = "", self.estimator
+        while path not in self.weighted and (steps := inner_steps(estimator)):
+            path, estimator = f"{path}{steps[-1][0]}__", steps[-1][1]
+        return any(each.startswith(path) for each in self.weighted)
 
     @property
     def final(self) -> Step:
@@ -49,7 +63,9 @@ class Base:
             if path is None:
                 return None
             step = steps[path]
-            steps[path] = Step(step.template, {**step.params, name[len(path) :]: value}, step.weighted)
+            steps[path] = Step(
+                step.template, {**step.params, name[len(path) :]: value}, step.weighted, step.weight_paths
+            )
         return tuple(steps.values())
 
     def _owner(self, name: str) -> str | None:
@@ -60,8 +76,9 @@ class Base:
 
 
 def _parts(estimator: Estimator, path: str) -> list[tuple[str, Estimator]]:
-    """The estimators of a plain pipeline, flattened. A subclass may behave differently, so it stays whole."""
-    if type(estimator) is not Pipeline or estimator.transform_input or _is_skipped(estimator.steps[-1][1]):
+    """The estimators of a plain pipeline, flattened. Any other pipeline may behave differently, so it stays whole."""
+    plain = type(estimator) is Pipeline and estimator.get_params(deep=False).keys() <= PIPELINE_PARAMETERS
+    if not plain or callbacks_of(estimator) or _is_skipped(estimator.steps[-1][1]):
         return [(path, estimator)]
     steps = [(name, step) for name, step in estimator.steps if not _is_skipped(step)]
     return [part for name, step in steps for part in _parts(step, f"{path}{name}__")]
@@ -105,6 +122,6 @@ class Candidate:
         fit_params = {f"{path}sample_weight": weights for path in self.base.weighted if weights is not None}
         if not self.chain or any(step.may_overwrite for step in self.chain):
             X = private_copy(X)
-        with config_context(enable_metadata_routing=False):
+        with without_routing(estimator):
             estimator.fit(X, y.copy(), **fit_params)
         return estimator

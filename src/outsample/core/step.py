@@ -1,17 +1,20 @@
 """One estimator of a candidate: a pipeline is a chain of steps."""
 
 import copy
-from collections.abc import Collection, Hashable, Mapping
+from collections.abc import Collection, Hashable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from inspect import signature
 from typing import Any
 
 import numpy as np
+from sklearn import config_context
 from sklearn.base import BaseEstimator, clone
 
 from outsample.core.arrays import Array, Floats
 from outsample.core.features import Features, private_copy
+from outsample.core.versions import callbacks_of, needs_routing
 
 Estimator = Any
 PLAIN = (type(None), bool, int, float, str, np.number, np.bool_)
@@ -42,11 +45,15 @@ class Template:
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Step:
-    """A template and the parameters that one candidate sets on it. `weighted` steps are fitted with weights."""
+    """A template and the parameters that one candidate sets on it. `weighted` steps are fitted with weights.
+
+    A step that holds a whole pipeline gives them to the parts whose prefixes are its `weight_paths`.
+    """
 
     template: Template
     params: Mapping[str, Any]
     weighted: bool = False
+    weight_paths: tuple[str, ...] = ("",)
 
     @property
     def kind(self) -> type:
@@ -62,7 +69,7 @@ class Step:
     def key(self, ignoring: Collection[str] = ()) -> Hashable:
         """Equal for steps that are the same apart from the ignored parameters."""
         own = tuple((name, freeze(value)) for name, value in self.params.items() if name not in ignoring)
-        return self.template.key(frozenset((*ignoring, *self.params))), own, self.weighted
+        return self.template.key(frozenset((*ignoring, *self.params))), own, self.weighted and self.weight_paths
 
     def build(self, **changes: Any) -> Estimator:
         """A new, unfitted estimator."""
@@ -89,18 +96,20 @@ class Step:
         return private_copy(X) if self.may_overwrite else X
 
     def fit_params(self, weights: Floats | None) -> dict[str, Floats]:
-        return {"sample_weight": weights} if self.weighted and weights is not None else {}
+        return {f"{path}sample_weight": weights for path in self.weight_paths if self.weighted and weights is not None}
 
     def fit(self, X: Features, y: Array, weights: Floats | None, **changes: Any) -> Estimator:
         estimator = self.build(**changes)
-        estimator.fit(self.protect(X), y.copy(), **self.fit_params(weights))
+        with without_routing(estimator):
+            estimator.fit(self.protect(X), y.copy(), **self.fit_params(weights))
         return estimator
 
     def fit_transform(self, X: Features, y: Array, weights: Floats | None) -> tuple[Estimator, Features]:
         """The fitted transformer and what a pipeline would pass on, which can differ from `transform(X)`."""
         transformer = self.build()
         if hasattr(transformer, "fit_transform"):
-            return transformer, transformer.fit_transform(self.protect(X), y.copy(), **self.fit_params(weights))
+            with without_routing(transformer):
+                return transformer, transformer.fit_transform(self.protect(X), y.copy(), **self.fit_params(weights))
         transformer = self.fit(X, y, weights)
         return transformer, transformer.transform(self.protect(X))
 
@@ -109,18 +118,54 @@ def is_estimator(value: Any) -> bool:
     return hasattr(value, "get_params") and not isinstance(value, type)
 
 
-def takes_weights(estimator: Estimator) -> bool:
-    """Whether `fit` accepts `sample_weight`, itself or on behalf of the estimator that it wraps."""
+def inner_steps(estimator: Estimator) -> list[tuple[str, Estimator]]:
+    """The named estimators of anything that is built like a pipeline, whatever its class."""
+    steps = getattr(estimator, "steps", None)
+    if not isinstance(steps, list | tuple) or not all(isinstance(s, list | tuple) and len(s) == 2 for s in steps):
+        return []
+    return [(name, step) for name, step in steps if hasattr(step, "fit")]
+
+
+def weight_paths(estimator: Estimator) -> tuple[str, ...]:
+    """Each prefix with which `fit` accepts `sample_weight`: "" for itself, or "ridge__" for a step of a pipeline."""
     parameters = _fit_parameters(type(estimator))  # type: ignore[arg-type]
     if "sample_weight" in parameters:
-        return True
-    inner = getattr(estimator, "estimator", None) or getattr(estimator, "regressor", None)
-    return not parameters.isdisjoint({"params", "fit_params"}) and is_estimator(inner) and takes_weights(inner)
+        return ("",)
+    if "**" not in parameters:
+        return ()
+    if steps := inner_steps(estimator):
+        return tuple(f"{name}__{path}" for name, step in steps for path in weight_paths(step))
+    if parameters.isdisjoint({"params", "fit_params"}):
+        return ()
+    if is_estimator(regressor := getattr(estimator, "regressor", None)):
+        return weight_paths(regressor)
+    inner = getattr(estimator, "estimator", None)
+    return ("",) if is_estimator(inner) and "" in weight_paths(inner) else ()
+
+
+@contextmanager
+def without_routing(estimator: Estimator) -> Iterator[None]:
+    """Lets fit parameters be addressed by prefix. A pipeline's `transform_input` needs routing, so it is set aside."""
+    routed = [(part, part.transform_input) for part in _within(estimator) if needs_routing(part)]
+    for part, _ in routed:
+        part.transform_input = None
+    try:
+        with config_context(enable_metadata_routing=False):
+            yield
+    finally:
+        for part, names in routed:
+            part.transform_input = names
+
+
+def _within(estimator: Estimator) -> list[Estimator]:
+    return [estimator, *(part for _, step in inner_steps(estimator) for part in _within(step))]
 
 
 @lru_cache(maxsize=256)
 def _fit_parameters(kind: Any) -> frozenset[str]:
-    return frozenset(signature(kind.fit).parameters)
+    """The names that `fit` takes, and "**" if it takes any."""
+    parameters = signature(kind.fit).parameters if hasattr(kind, "fit") else {}
+    return frozenset(parameters) | {"**" for each in parameters.values() if each.kind is each.VAR_KEYWORD}
 
 
 def freeze(value: Any) -> Any:
@@ -137,7 +182,8 @@ def freeze(value: Any) -> Any:
 
 
 def _estimator_key(estimator: Estimator, settings: dict[str, Any]) -> Any:
-    if getattr(type(estimator), "__sklearn_clone__", None) is not BaseEstimator.__sklearn_clone__:
+    own_clone = getattr(type(estimator), "__sklearn_clone__", None) is not BaseEstimator.__sklearn_clone__
+    if own_clone or callbacks_of(estimator):
         return _Identity(estimator)  # it may carry more than its parameters, as a frozen estimator does
     return type(estimator), freeze(settings), freeze(vars(estimator).get("_sklearn_output_config"))
 

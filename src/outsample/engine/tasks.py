@@ -71,7 +71,7 @@ def _take_sweeps(job: Job, X: Features, root: Branch) -> list[Task]:
     """Move each group that can be served for all splits at once from the plan to a task of its own."""
     places: list[tuple[Branch, Scaling | None]] = [(root, None)]
     places += [(b, scaling) for b in root.branches if b.step and (scaling := as_scaling(b.step, job.data.weights))]
-    if job.data.pairwise or not any(group.shortcut.kinds for branch, _ in places for group in branch.groups):
+    if job.data.pairwise or not any(group.shortcut.verified for branch, _ in places for group in branch.groups):
         return []
     matrix = job.data.matrix if X is job.data.X else numeric_matrix(X)
     if matrix is None:

@@ -15,7 +15,7 @@ def candidate_notes(candidates: Sequence[Candidate], data: Dataset) -> list[Note
         return []
     bases = {candidate.base: candidate.family for candidate in candidates}
     notes = []
-    unweighted = [name for base, name in bases.items() if not base.final.weighted]
+    unweighted = [name for base, name in bases.items() if not base.fits_with_weights]
     if data.weights is not None and unweighted:
         message = (
             f"{listing(dict.fromkeys(unweighted))} cannot be fitted with weights, so they count in the scores only."

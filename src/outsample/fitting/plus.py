@@ -68,7 +68,7 @@ def _is_plain_line(step: Step) -> bool:
     if step.kind not in (LinearRegression, Ridge):
         return False
     try:
-        (RidgeRegression() if step.kind is Ridge else LeastSquares()).claim(step)
+        (RidgeRegression() if step.kind is Ridge else LeastSquares()).accept(step)
     except Declined:
         return False
     return bool(step["fit_intercept"]) and (step.kind is Ridge or step["tol"] <= 1e-5)

@@ -13,6 +13,7 @@ from outsample.core.candidate import Base, Candidate
 from outsample.core.errors import InputError, unknown
 from outsample.core.step import Estimator, is_estimator
 from outsample.core.target import Task
+from outsample.core.versions import respell
 from outsample.models.grid import Grid, grid
 from outsample.models.simplicity import simplicity_ranks
 
@@ -99,6 +100,8 @@ def _expand(name: str | None, entry: Grid, seed: int | None) -> Iterator[_Draft]
             bases[key] = Base(_private(entry.estimator, swaps, seed))
         base = bases[key]
         settings = {key: value for key, value in params.items() if key not in swaps} if swaps else params
+        if entry.name is not None:
+            settings = _respelled(base, settings)
         if (id(base), tuple(settings)) not in checked:
             checked.add((id(base), tuple(settings)))
             _check_names(base, settings)
@@ -106,6 +109,18 @@ def _expand(name: str | None, entry: Grid, seed: int | None) -> Iterator[_Draft]
         title = name or entry.name or base.kind_name
         words = name or entry.words or title
         yield _Draft(title + describe_params(params), base, params, settings, family, words, entry.name is not None)
+
+
+def _respelled(base: Base, settings: Mapping[str, Any]) -> dict[str, Any]:
+    """A family's parameters keep their names on every scikit-learn, whatever its estimator calls them."""
+    respelled = {}
+    for key, value in settings.items():
+        name = key.rpartition("__")[2]
+        path = key.removesuffix(name)
+        if path in base.steps:
+            name, value = respell(base.steps[path].kind, name, value)
+        respelled[path + name] = value
+    return respelled
 
 
 def _is_structural(value: Any) -> bool:

@@ -21,6 +21,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from outsample.core.dataset import Dataset
 from outsample.core.metric import Metric
 from outsample.core.step import Estimator
+from outsample.core.versions import lasso_logistic_settings, respell
 from outsample.metrics.builtin import F1, MAE
 from outsample.models.grid import Grid, grid
 from outsample.models.guess import GuessClassifier
@@ -105,7 +106,8 @@ def _guess(problem: Problem) -> GuessClassifier:
 
 def linear(problem: Problem) -> Grid:
     if problem.classifies:
-        return problem.grid("linear", "plain logistic regression", _logistic(problem).set_params(C=UNPENALISED_C))
+        model = _logistic(problem).set_params(**dict([respell(LogisticRegression, "C", UNPENALISED_C)]))
+        return problem.grid("linear", "plain logistic regression", model)
     return problem.grid("linear", "least squares", LinearRegression())
 
 
@@ -136,10 +138,7 @@ def lasso(problem: Problem) -> Grid:
 
 
 def _lasso_logistic(problem: Problem) -> LogisticRegression:
-    if problem.n_outputs > 1:
-        return LogisticRegression(l1_ratio=1.0, solver="saga", tol=1e-6, max_iter=100_000)
-    # This solver is far quicker. It penalises the intercept too, which the scaling all but undoes.
-    return LogisticRegression(l1_ratio=1.0, solver="liblinear", intercept_scaling=100.0, tol=1e-6, max_iter=1000)
+    return LogisticRegression(**lasso_logistic_settings(binary=problem.n_outputs == 1))
 
 
 def knn(problem: Problem) -> Grid:

@@ -9,12 +9,12 @@ from outsample.core.outputs import Outputs
 from outsample.core.step import Step
 from outsample.models.best_subset import BestSubsetRegressor
 from outsample.models.subset_terms import as_table
-from outsample.shortcuts.protocol import Declined, Fold, OneTargetShortcut
+from outsample.shortcuts.protocol import ANY, Declined, Fold, OneTargetShortcut
 
 
 class SharedSearch(OneTargetShortcut):
     name = "shared subset search"
-    kinds = (BestSubsetRegressor,)
+    verified = {BestSubsetRegressor: dict.fromkeys(BestSubsetRegressor().get_params(), ANY)}
 
     def claim(self, step: Step) -> Collection[str]:
         return ("size", "criterion")

@@ -6,28 +6,30 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from scipy import sparse
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 from sklearn.decomposition import PCA
 
 from outsample.core.features import Features, column_names, private_copy, take_columns
 from outsample.core.step import Step, Template
+from outsample.core.versions import is_untested
 from outsample.shortcuts.counts import is_count
+from outsample.shortcuts.protocol import FLAG, NUMBER, SEED, Verified, is_verified
 
 Chain = tuple[Step, ...]
 
 ROUTE_SUFFIX = ", PCA shared where exact"
 LEAST_VARIANCE = 1e-10  # relative to the first component's; below it a component may be rounding noise
-_KNOWN = {
-    "copy",
-    "iterated_power",
-    "n_components",
-    "n_oversamples",
-    "power_iteration_normalizer",
-    "random_state",
-    "svd_solver",
-    "tol",
-    "whiten",
+VERIFIED: Verified = {
+    **dict.fromkeys(("n_oversamples", "tol"), NUMBER),
+    "copy": FLAG,
+    "iterated_power": ("auto", *NUMBER),
+    "n_components": (None, *NUMBER),
+    "power_iteration_normalizer": ("auto", "QR", "LU", "none"),
+    "random_state": SEED,
+    "svd_solver": ("auto", "full", "covariance_eigh"),
+    "whiten": FLAG,
 }
 
 
@@ -55,11 +57,17 @@ class SharedPCA(BaseEstimator):
             if least >= most:
                 return Projected(X)
             components = self.pca.set_params(n_components=most).fit_transform(private_copy(X))
+            if is_untested(PCA) and not self._agrees(X, components, least):
+                return Projected(X)
         except Exception:
             return Projected(X)  # each size fits its own PCA, and reports its own failure
         variances = self.pca.explained_variance_
         self.sizes_ = range(least, int((variances > LEAST_VARIANCE * variances[0]).sum()) + 1)
         return Projected(X, components, self.sizes_)
+
+    def _agrees(self, X: Features, components: Features, size: int) -> bool:
+        real = np.asarray(clone(self.pca).set_params(n_components=size).fit_transform(private_copy(X)))
+        return np.allclose(np.asarray(components)[:, :size], real, rtol=0, atol=1e-8 * real.std())
 
     def transform(self, X: Features) -> Projected:
         return Projected(X, self.pca.transform(private_copy(X)), self.sizes_) if self.sizes_ else Projected(X)
@@ -104,8 +112,7 @@ def share_components(chains: Sequence[Chain]) -> list[Chain]:
 
 
 def _can_share(step: Step) -> bool:
-    exact = isinstance(step["svd_solver"], str) and step["svd_solver"] in ("auto", "full", "covariance_eigh")
-    return exact and is_count(step["n_components"]) and step.settings.keys() == _KNOWN and not step.weighted
+    return is_verified(step, VERIFIED) and is_count(step["n_components"]) and not step.weighted
 
 
 def _least_exact_size(X: Features, solver: str) -> int:

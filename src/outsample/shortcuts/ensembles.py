@@ -1,6 +1,5 @@
 """Ensemble sizes: a smaller forest or boosted model is the start of a larger one with the same seed."""
 
-import copy
 from collections.abc import Collection, Iterable, Sequence
 from functools import cache
 from itertools import accumulate, islice
@@ -18,37 +17,76 @@ from sklearn.ensemble import (
     RandomForestClassifier,
     RandomForestRegressor,
 )
-from sklearn.utils import check_array
 
 from outsample.core.arrays import Array, Floats
-from outsample.core.features import Features
 from outsample.core.outputs import Outputs, align_scores, read_outputs
 from outsample.core.step import Estimator, Step
+from outsample.core.versions import DEPRECATED
 from outsample.shortcuts.counts import require_count
-from outsample.shortcuts.protocol import Fold, OneTargetShortcut, require_settings
+from outsample.shortcuts.protocol import ANY, FLAG, NUMBER, SEED, Fold, OneTargetShortcut, Verified
 
 FORESTS = (RandomForestClassifier, RandomForestRegressor, ExtraTreesClassifier, ExtraTreesRegressor)
 BOOSTERS = (GradientBoostingClassifier, GradientBoostingRegressor)
 HISTOGRAM_BOOSTERS = (HistGradientBoostingClassifier, HistGradientBoostingRegressor)
 CLOSE_CALL = 1e-9
 
-# With any value of these, a tree does not depend on how many follow it. Each fit starts from a fresh copy of the
-# estimator, so a warm start has nothing to continue and a RandomState always begins in the same state.
-_HARMLESS = """
-    alpha bootstrap categorical_features ccp_alpha class_weight criterion early_stopping init interaction_cst
-    l2_regularization learning_rate loss max_bins max_depth max_features max_iter max_leaf_nodes max_samples
-    min_impurity_decrease min_samples_leaf min_samples_split min_weight_fraction_leaf monotonic_cst n_estimators
-    n_iter_no_change n_jobs quantile random_state scoring subsample tol validation_fraction warm_start
-"""
-_ALLOWED = {**dict.fromkeys(_HARMLESS.split()), "oob_score": (False, True), "verbose": (0,)}
+# With these, a tree does not depend on how many follow it. Each fit starts from a fresh copy of the estimator, so a
+# warm start has nothing to continue and a RandomState always begins in the same state.
+_ENSEMBLE: Verified = {
+    "max_depth": (None, *NUMBER),
+    "max_features": (None, "sqrt", "log2", *NUMBER),
+    "max_leaf_nodes": (None, *NUMBER),
+    "min_samples_leaf": NUMBER,
+    "random_state": SEED,
+    "verbose": (0,),
+    "warm_start": FLAG,
+}
+_EXACT_TREES = "ccp_alpha min_impurity_decrease min_samples_split min_weight_fraction_leaf n_estimators"
+_CLASS_WEIGHT = (None, "balanced", "balanced_subsample", dict)
+_FOREST: Verified = {
+    **_ENSEMBLE,
+    **dict.fromkeys(_EXACT_TREES.split(), NUMBER),
+    "bootstrap": FLAG,
+    "categorical_features": (None, "from_dtype", list, tuple, np.ndarray),
+    "class_weight": _CLASS_WEIGHT,
+    "criterion": ("gini", "entropy", "log_loss", "squared_error", "absolute_error", "friedman_mse", "poisson"),
+    "max_samples": (None, *NUMBER),
+    "monotonic_cst": ANY,
+    "n_jobs": (None, *NUMBER),
+    "oob_score": FLAG,
+}
+_BOOSTING: Verified = {
+    **_ENSEMBLE,
+    **dict.fromkeys(("learning_rate", "tol"), NUMBER),
+    **dict.fromkeys(("n_iter_no_change", "validation_fraction"), (None, *NUMBER)),
+}
+_BOOSTER: Verified = {
+    **_BOOSTING,
+    **dict.fromkeys((*_EXACT_TREES.split(), "alpha", "subsample"), NUMBER),
+    "criterion": (DEPRECATED, "friedman_mse", "squared_error"),
+    "init": ANY,
+    "loss": ("log_loss", "exponential", "squared_error", "absolute_error", "huber", "quantile"),
+}
+_HISTOGRAM_BOOSTER: Verified = {
+    **_BOOSTING,
+    **dict.fromkeys(("l2_regularization", "max_bins", "max_iter"), NUMBER),
+    **dict.fromkeys(("categorical_features", "interaction_cst", "monotonic_cst", "scoring"), ANY),
+    "class_weight": _CLASS_WEIGHT,
+    "early_stopping": ("auto", *FLAG),
+    "loss": ("log_loss", "squared_error", "absolute_error", "gamma", "poisson", "quantile"),
+    "quantile": (None, *NUMBER),
+}
 
 
 class EnsembleSizes(OneTargetShortcut):
     name = "ensemble"
-    kinds = (*FORESTS, *BOOSTERS, *HISTOGRAM_BOOSTERS)
+    verified = (
+        dict.fromkeys(FORESTS, _FOREST)
+        | dict.fromkeys(BOOSTERS, _BOOSTER)
+        | dict.fromkeys(HISTOGRAM_BOOSTERS, _HISTOGRAM_BOOSTER)
+    )
 
     def claim(self, step: Step) -> Collection[str]:
-        require_settings(step, _ALLOWED)
         require_count(step, _size_parameter(step))
         return (_size_parameter(step),)
 
@@ -91,20 +129,13 @@ def _quick_to_clone(tree: Any) -> Any:
 
 
 def _read_forest(model: Estimator, fold: Fold, sizes: list[int]) -> tuple[Array, Floats | None]:
-    X = _as_trees_take_it(model, fold.test)
+    X = model._validate_X_predict(fold.test)  # it also encodes categories, as the trees were given them
     # Added in the forest's own order, so that tied votes fall alike.
     totals = accumulate(tree.tree_.predict(X) for tree in model.estimators_)
     means = _at_sizes(totals, sizes) / np.array(sizes)[:, None, None]
     if not fold.target.n_classes:
         return means[..., 0], None
     return fold.target.encode(model.classes_)[means.argmax(axis=-1)], means if fold.wanted else None
-
-
-def _as_trees_take_it(forest: Estimator, X: Features) -> Features:
-    probe = copy.copy(forest)
-    probe.estimators_ = forest.estimators_[:1]
-    probe.apply(X)  # raises for whatever the forest would refuse
-    return check_array(X, dtype=np.float32, accept_sparse="csr", ensure_all_finite=False)
 
 
 def _read_booster(model: Estimator, fold: Fold, sizes: list[int]) -> tuple[Array, Floats | None]:

@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -17,8 +17,17 @@ from outsample.core.features import Features, numeric_matrix
 from outsample.core.outputs import Outputs, stack
 from outsample.core.predictions import ScoreKind
 from outsample.core.splits import Splits
-from outsample.core.step import Step
+from outsample.core.step import PLAIN, Step
 from outsample.core.target import Target
+from outsample.core.versions import callbacks_of, library_of
+
+Verified = Mapping[str, tuple[Any, ...]]
+"""Each parameter of a class, with the values that a shortcut was verified for. A type stands for all its instances."""
+
+ANY = (object,)  # only for a parameter that the shortcut hands to the real estimator, or checks for itself
+FLAG = (False, True)
+NUMBER = (int, float, np.number)
+SEED = (None, int, np.integer, np.random.RandomState)
 
 
 class Declined(Exception):
@@ -80,10 +89,20 @@ class Sweep:
 
 
 class Shortcut(ABC):
-    """Serves steps whose type is exactly one of `kinds`. `name` is the route that users see."""
+    """Serves steps whose type is exactly one of those in `verified`. `name` is the route that users see.
 
-    name: ClassVar[str]
-    kinds: ClassVar[tuple[type, ...]]
+    A class of a library that we do not import is listed by name, as "lightgbm.LGBMRegressor". On a release newer
+    than `versions.TESTED`, one fit must match the real estimator's to within `tolerance`.
+    """
+
+    name: str
+    verified: Mapping[Any, Verified]
+    tolerance = 1e-6
+
+    def accept(self, step: Step) -> Collection[str]:
+        """What `claim` returns, for a step whose settings are all verified. Declines any other."""
+        require_verified(step, self.verified.get(step.kind) or self.verified[listed_name(step.kind)])
+        return self.claim(step)
 
     @abstractmethod
     def claim(self, step: Step) -> Collection[str]:
@@ -116,14 +135,35 @@ class OneTargetShortcut(Shortcut):
         """`predict`, for a fold with one target."""
 
 
-def require_settings(step: Step, allowed: Mapping[str, Collection[Any] | None]) -> None:
-    """Decline a step that has a parameter not in `allowed`, or a value not listed there. None allows any."""
+def listed_name(kind: type) -> str:
+    return f"{library_of(kind)}.{kind.__name__}"
+
+
+def require_verified(step: Step, verified: Verified) -> None:
+    """Decline a step that has a parameter, or a value, that is not listed."""
+    if callbacks_of(step.template.estimator):
+        raise Declined("it has callbacks")
     for name, value in step.settings.items():
-        if name not in allowed:
+        owner, nested, _ = name.partition("__")
+        if owner not in verified:
             raise Declined(f"unknown parameter {name}")
-        choices = allowed[name]
-        if choices is not None and (isinstance(value, np.ndarray) or value not in choices):
+        if verified[owner] is not ANY and (nested or not _is_listed(value, verified[owner])):
             raise Declined(f"{name}={value!r}")
+
+
+def is_verified(step: Step, verified: Verified) -> bool:
+    try:
+        require_verified(step, verified)
+    except Declined:
+        return False
+    return True
+
+
+def _is_listed(value: Any, choices: tuple[Any, ...]) -> bool:
+    for choice in choices:
+        if isinstance(value, choice) if isinstance(choice, type) else isinstance(value, PLAIN) and value == choice:
+            return True
+    return False
 
 
 def require_single_entries(X: Any) -> None:

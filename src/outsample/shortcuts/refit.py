@@ -9,7 +9,7 @@ from outsample.shortcuts.protocol import Fold, OneTargetShortcut
 
 class Refit(OneTargetShortcut):
     name = "refit"
-    kinds = ()
+    verified = {}
 
     def claim(self, step: Step) -> Collection[str]:
         return ()

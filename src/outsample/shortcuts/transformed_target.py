@@ -11,29 +11,24 @@ from outsample.core.arrays import Floats
 from outsample.core.outputs import Outputs
 from outsample.core.step import Step, Template, is_estimator
 from outsample.core.target import Target
-from outsample.shortcuts.protocol import Declined, Fold, Shortcut, Sweep, require_settings
+from outsample.shortcuts.checked import Checked
+from outsample.shortcuts.protocol import ANY, FLAG, Declined, Fold, Shortcut, Sweep
 
 Served = tuple[Shortcut, Collection[str]]
 
 INNER = "regressor__"
-_ALLOWED = {
-    "regressor": None,
-    "func": None,
-    "inverse_func": None,
-    "transformer": (None,),
-    "check_inverse": (False, True),
-}
+_VERIFIED = {"regressor": ANY, "func": ANY, "inverse_func": ANY, "transformer": (None,), "check_inverse": FLAG}
 
 
 class TransformedTarget(Shortcut):
     name = "transformed target"
-    kinds = (TransformedTargetRegressor,)
+    tolerance = 1e-4  # the loosest of the regressors' shortcuts
+    verified = {TransformedTargetRegressor: _VERIFIED}
 
     def __init__(self, find_shortcut: Callable[[Step], Served | None]) -> None:
         self._find_shortcut = find_shortcut
 
     def claim(self, step: Step) -> Collection[str]:
-        require_settings(step, _ALLOWED | {name: None for name in step.params if name.startswith(INNER)})
         if not (callable(step["func"]) and callable(step["inverse_func"])):
             raise Declined("func and inverse_func are not both given")
         return [INNER + name for name in self._inner_shortcut(step)[1]]
@@ -58,7 +53,8 @@ class TransformedTarget(Shortcut):
         found = self._find_shortcut(_inner(step)) if is_fixed else None
         if found is None:
             raise Declined("its regressor has no shortcut")
-        return found
+        # On an untested release the whole is checked, so the part need not be.
+        return (found[0].shortcut, found[1]) if isinstance(found[0], Checked) else found
 
 
 @lru_cache(maxsize=32)

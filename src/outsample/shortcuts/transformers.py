@@ -17,7 +17,7 @@ from sklearn.preprocessing import (
 from outsample.core.arrays import Floats
 from outsample.core.features import Features, numeric_matrix
 from outsample.core.step import Estimator, Step
-from outsample.shortcuts.protocol import Scaling
+from outsample.shortcuts.protocol import ANY, FLAG, NUMBER, Scaling, Verified, is_verified
 
 _UNSUPERVISED = (
     MinMaxScaler,
@@ -29,6 +29,24 @@ _UNSUPERVISED = (
     SimpleImputer,
     StandardScaler,
 )
+VERIFIED: dict[type, Verified] = {
+    PolynomialFeatures: {
+        "degree": (tuple, *NUMBER),
+        "include_bias": FLAG,
+        "interaction_only": FLAG,
+        "order": ("C", "F"),
+    },
+    SimpleImputer: {
+        **dict.fromkeys(("add_indicator", "copy", "keep_empty_features"), FLAG),
+        **dict.fromkeys(("fill_value", "strategy"), ANY),
+        "missing_values": (float,),
+    },
+    StandardScaler: dict.fromkeys(("copy", "with_mean", "with_std"), (bool,)),
+}
+
+
+def _is_verified(step: Step, kind: type) -> bool:
+    return step.kind is kind and is_verified(step, VERIFIED[kind])
 
 
 def _marked(estimator: Estimator, mark: str) -> bool:
@@ -38,10 +56,9 @@ def _marked(estimator: Estimator, mark: str) -> bool:
 
 def is_fixed_map(step: Step, X: Features) -> bool:
     """Whether the step maps each row of `X` in the same way, whichever rows it was fitted on."""
-    if step.kind is SimpleImputer:
-        missing = step["missing_values"]
-        return isinstance(missing, float) and np.isnan(missing) and numeric_matrix(X) is not None
-    return step.kind is PolynomialFeatures or _marked(step.template.estimator, "learns_nothing")
+    if _is_verified(step, SimpleImputer):
+        return bool(np.isnan(step["missing_values"])) and numeric_matrix(X) is not None
+    return _is_verified(step, PolynomialFeatures) or _marked(step.template.estimator, "learns_nothing")
 
 
 def ignores_target(estimator: Estimator) -> bool:
@@ -56,8 +73,6 @@ def ignores_target(estimator: Estimator) -> bool:
 
 def as_scaling(step: Step, weights: Floats | None) -> Scaling | None:
     """The step as a scaling that a sweep can reproduce, if it is one."""
-    if step.kind is not StandardScaler or step.settings.keys() != {"copy", "with_mean", "with_std"}:
-        return None
-    if not all(isinstance(value, bool) for value in step.settings.values()):
+    if not _is_verified(step, StandardScaler):
         return None
     return Scaling(step["with_mean"], step["with_std"], weights if step.weighted else None)

@@ -1,9 +1,8 @@
 """The shortcuts for LinearRegression, Ridge and RidgeClassifier."""
 
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, ClassVar
 
 import numpy as np
 from scipy import sparse
@@ -14,13 +13,14 @@ from outsample.core.arrays import Floats
 from outsample.core.notes import Note
 from outsample.core.outputs import Outputs, align_scores, stack
 from outsample.core.step import Step
+from outsample.core.versions import CUTS_AT_TOL, rank_cutoff
 from outsample.shortcuts.linear.class_targets import as_signs, has_every_class, read_decisions
 from outsample.shortcuts.linear.dual import by_deletion, is_wide, predict_dual, row_products, suits_deletion, sweep_dual
 from outsample.shortcuts.linear.leave_one_out import suits_hat, sweep_hat
 from outsample.shortcuts.linear.primal import Piece, predict_primal, sweep_primal
 from outsample.shortcuts.linear.sparse_ridge import predict_sparse
 from outsample.shortcuts.linear.spectrum import DOUBLE, SINGLE, Penalties, Precision
-from outsample.shortcuts.protocol import Declined, Fold, Shortcut, Sweep, require_settings, runs
+from outsample.shortcuts.protocol import FLAG, NUMBER, SEED, Declined, Fold, Shortcut, Sweep, Verified, runs
 
 ILL_CONDITIONED = "the columns are too nearly collinear"
 CLOSE_CALL = "rounding decides between two classes"
@@ -28,16 +28,21 @@ MOST_SINGLE_OFFSET = 1000  # standard deviations; further from zero, float32 rou
 OFFSET_SAMPLE = 256
 LEAST_SPARSE_PENALTIES = 4  # fewer are refitted as quickly
 
+_LINEAR: Verified = {"copy_X": FLAG, "fit_intercept": FLAG, "positive": (False,), "tol": NUMBER}
+_RIDGE: Verified = {
+    **_LINEAR,
+    "alpha": NUMBER,
+    "max_iter": (None, *NUMBER),
+    "random_state": SEED,
+    "solver": ("auto", "cholesky", "svd"),
+}
+
 
 class LeastSquares(Shortcut):
     name = "least squares"
-    kinds: ClassVar[tuple[type, ...]] = (LinearRegression,)
-    allowed: ClassVar[dict[str, Any]] = dict.fromkeys(("fit_intercept", "copy_X", "tol", "n_jobs")) | {
-        "positive": (False,)
-    }
+    verified: Mapping[type, Verified] = {LinearRegression: {**_LINEAR, "n_jobs": (None, *NUMBER)}}
 
     def claim(self, step: Step) -> Collection[str]:
-        require_settings(step, self.allowed)
         return ()
 
     def predict(self, steps: Sequence[Step], fold: Fold) -> Outputs:
@@ -53,16 +58,10 @@ class LeastSquares(Shortcut):
 
 class RidgeRegression(LeastSquares):
     name = "ridge"
-    kinds = (Ridge,)
-    allowed = dict.fromkeys(("alpha", "fit_intercept", "copy_X", "max_iter", "tol", "random_state")) | {
-        "positive": (False,),
-        "solver": ("auto", "cholesky", "svd"),
-    }
+    verified = {Ridge: _RIDGE}
 
     def claim(self, step: Step) -> Collection[str]:
-        require_settings(step, self.allowed)
-        alpha = step["alpha"]
-        if not isinstance(alpha, float | int | np.floating | np.integer) or not 0 <= alpha < math.inf:
+        if not 0 <= step["alpha"] < math.inf:
             raise Declined("alpha is not one finite number of zero or more")
         return ("alpha",)
 
@@ -70,8 +69,7 @@ class RidgeRegression(LeastSquares):
 class RidgeClassification(RidgeRegression):
     """Ridge regression on a column of -1 and +1 for each class."""
 
-    kinds = (RidgeClassifier,)
-    allowed = RidgeRegression.allowed | {"class_weight": None}
+    verified = {RidgeClassifier: {**_RIDGE, "class_weight": (None, "balanced", dict)}}
 
     def predict(self, steps: Sequence[Step], fold: Fold) -> Outputs:
         codes, n_classes, class_weight = fold.target.values, fold.target.n_classes, steps[0]["class_weight"]
@@ -111,11 +109,11 @@ class RidgeClassification(RidgeRegression):
 def _predict(steps: Sequence[Step], fold: Fold, targets: Floats) -> Outputs:
     with np.errstate(all="ignore"):
         if sparse.issparse(fold.train) and _shares_iterations(steps):
-            values, trusted = predict_sparse(fold, targets, _penalties(steps, DOUBLE), steps[0]["tol"])
+            values, trusted = predict_sparse(fold, targets, _penalties(steps, fold.train, DOUBLE), steps[0]["tol"])
         else:
             train, test = fold.matrices
             predict = predict_dual if is_wide(train) else predict_primal
-            values, trusted = predict(train, targets, fold.weights, test, _penalties(steps, _precision(train)))
+            values, trusted = predict(train, targets, fold.weights, test, _penalties(steps, train, _precision(train)))
     return Outputs(values, declined=dict.fromkeys(np.flatnonzero(~trusted).tolist(), ILL_CONDITIONED))
 
 
@@ -129,7 +127,7 @@ def _shares_iterations(steps: Sequence[Step]) -> bool:
 
 def _sweep(steps: Sequence[Step], sweep: Sweep, targets: Floats) -> Iterator[tuple[range, Outputs]]:
     notes: list[Note] = []
-    pieces = _pieces(sweep, targets, _penalties(steps, _precision(sweep.X)), notes)
+    pieces = _pieces(sweep, targets, _penalties(steps, sweep.X, _precision(sweep.X)), notes)
     following = _next_quietly(pieces)
     while piece := following:
         following = _next_quietly(pieces)  # looking ahead lets the last piece carry a late note
@@ -154,16 +152,17 @@ def _next_quietly(pieces: Iterator[Piece]) -> Piece | None:
         return next(pieces, None)
 
 
-def _penalties(steps: Sequence[Step], precision: Precision) -> Penalties:
+def _penalties(steps: Sequence[Step], X: Floats, precision: Precision) -> Penalties:
     step = steps[0]
     try:
         step.build()._validate_params()
     except ValueError as error:
         raise Declined("a parameter is not valid") from error
     if step.kind is LinearRegression:
-        if not 0 < step["tol"] < 1:
+        cutoff = rank_cutoff(step.settings, X)
+        if not 0 < cutoff < 1:
             raise Declined(f"tol={step['tol']!r}")
-        return Penalties(np.zeros(len(steps)), step["tol"] ** 2, bool(step["fit_intercept"]), precision)
+        return Penalties(np.zeros(len(steps)), cutoff**2, bool(step["fit_intercept"]), precision, CUTS_AT_TOL)
     alphas = np.array([step["alpha"] for step in steps], dtype=np.float64)
     return Penalties(alphas, None, bool(step["fit_intercept"]), precision)
 

@@ -28,12 +28,16 @@ SINGLE = Precision(float(np.finfo(np.float32).eps), 1e-3, 1e-3)
 
 @dataclass(frozen=True, eq=False)
 class Penalties:
-    """What is to be fitted. Least squares drops eigenvalues up to `cut` times the largest; ridge has no `cut`."""
+    """What is to be fitted. Least squares drops eigenvalues up to `cut` times the largest; ridge has no `cut`.
+
+    Where the cut depends on the number of training rows it is not `exact`, but the largest that any split has.
+    """
 
     alphas: Floats
     cut: float | None
     intercept: bool
     precision: Precision
+    exact: bool = True
 
     @property
     def most_condition(self) -> float:
@@ -66,7 +70,7 @@ class Spectrum:
         if penalties.cut is None:
             return errors
         clear = np.abs(self.values - self.cut_off(penalties)) > NOISE_MARGIN * self.noise
-        if penalties.precision is SINGLE:
+        if penalties.precision is SINGLE or not penalties.exact:
             clear &= self.kept(penalties)  # the real estimator's own rounding is as large as its cut-off
         return np.where(clear.all(axis=1, keepdims=True), errors, np.inf)
 

@@ -1,7 +1,6 @@
 """Which nearest-neighbour candidates are served, and by which way."""
 
 from collections.abc import Collection, Iterator, Sequence
-from typing import Any
 
 import numpy as np
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
@@ -13,28 +12,27 @@ from outsample.shortcuts.counts import require_count
 from outsample.shortcuts.neighbors.fold import predict_fold
 from outsample.shortcuts.neighbors.request import OURS, make_request
 from outsample.shortcuts.neighbors.sweep import sweep_splits
-from outsample.shortcuts.protocol import Declined, Fold, Shortcut, Sweep, require_settings
+from outsample.shortcuts.protocol import NUMBER, Declined, Fold, Shortcut, Sweep, Verified
 
 SMALL_FOLD = 300  # test rows; with fewer, a split of its own is mostly overhead
 
-_ALLOWED: dict[str, Collection[Any] | None] = {
-    "n_neighbors": None,
+_VERIFIED: Verified = {
+    "n_neighbors": NUMBER,
     "weights": WEIGHTS,
     "algorithm": ("auto", "ball_tree", "kd_tree", "brute"),
-    "leaf_size": None,
+    "leaf_size": NUMBER,
     "metric": ("minkowski", "euclidean", "l2"),
     "p": (2,),
     "metric_params": (None,),
-    "n_jobs": None,
+    "n_jobs": (None, *NUMBER),
 }
 
 
 class NearestNeighbours(Shortcut):
     name = "knn"
-    kinds = (*OURS, KNeighborsClassifier, KNeighborsRegressor)
+    verified = dict.fromkeys((*OURS, KNeighborsClassifier, KNeighborsRegressor), _VERIFIED)
 
     def claim(self, step: Step) -> Collection[str]:
-        require_settings(step, _ALLOWED)
         require_count(step, "n_neighbors")
         if step.weighted:
             raise Declined("it takes no weights")

@@ -1,7 +1,6 @@
 """Lasso and ElasticNet over a grid of alpha."""
 
 from collections.abc import Collection, Iterator, Sequence
-from numbers import Real
 
 import numpy as np
 from sklearn.linear_model import ElasticNet, Lasso
@@ -16,24 +15,17 @@ from outsample.shortcuts.paths.descent import Nets
 from outsample.shortcuts.paths.folds import densified, scaled_fold, training_shape
 from outsample.shortcuts.paths.lasso_tall import solve
 from outsample.shortcuts.paths.lasso_wide import DEFAULT_TOL, WideRun
-from outsample.shortcuts.protocol import Declined, Fold, Shortcut, Sweep, require_settings
+from outsample.shortcuts.protocol import FLAG, NUMBER, SEED, Declined, Fold, Shortcut, Sweep, Verified
 
 LEAST_WIDE_STEPS = 8
 CHEAP_COLUMNS = 600
 COLUMNS_A_STEP = 150  # a Gram matrix of this many columns costs about as much as one fit
 
-_SETTINGS: dict[str, Collection[object] | None] = {
-    "alpha": None,
-    "copy_X": (True, False),
-    "fit_intercept": (True, False),
-    "l1_ratio": None,
-    "max_iter": None,
-    "positive": (False, True),
-    "precompute": (False, True),
-    "random_state": None,
+_VERIFIED: Verified = {
+    **dict.fromkeys(("alpha", "l1_ratio", "max_iter", "tol"), NUMBER),
+    **dict.fromkeys(("copy_X", "fit_intercept", "positive", "precompute", "warm_start"), FLAG),
+    "random_state": SEED,
     "selection": ("cyclic",),
-    "tol": None,
-    "warm_start": (False, True),
 }
 _UNCONVERGED = Note(
     "estimator_warning",
@@ -43,12 +35,12 @@ _UNCONVERGED = Note(
 
 class LassoPath(Shortcut):
     name = "lasso path"
-    kinds = (Lasso, ElasticNet)
+    verified = dict.fromkeys((Lasso, ElasticNet), _VERIFIED)
+    tolerance = 1e-4
 
     def claim(self, step: Step) -> Collection[str]:
-        require_settings(step, _SETTINGS)
         alpha = step["alpha"]
-        if not isinstance(alpha, Real) or not 0 < float(alpha) < np.inf:
+        if not 0 < float(alpha) < np.inf:
             raise Declined(f"alpha={alpha!r}")
         return ("alpha",)
 
@@ -90,8 +82,8 @@ def _uses_gram(steps: Sequence[Step], shape: tuple[int, ...], fits_each: int) ->
     """Whether to work from Gram matrices rather than follow the exact path. Declines if neither would do."""
     step, (rows, columns) = steps[0], shape
     require_valid(step)
-    if _l1_ratio(step) == 0 or step["max_iter"] is None:
-        raise Declined("it needs an L1 penalty and a limit on iterations")
+    if _l1_ratio(step) == 0:
+        raise Declined("it needs an L1 penalty")
     if len(steps) * fits_each < 2:
         raise Declined("too few fits to share work")
     follows = _l1_ratio(step) == 1 and not step["positive"] and len(steps) >= LEAST_WIDE_STEPS

@@ -1,9 +1,8 @@
-"""LogisticRegression over a grid of C."""
+"""LogisticRegression over a grid of C, or of its inverse, alpha."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
-from numbers import Real
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
@@ -11,42 +10,44 @@ from sklearn.linear_model import LogisticRegression
 from outsample.core.arrays import Ints, chunks
 from outsample.core.outputs import Outputs, stack
 from outsample.core.step import Step
+from outsample.core.versions import DEPRECATED, logistic_c, logistic_strength
 from outsample.shortcuts.paths.folds import densified, scaled_fold, training_shape
 from outsample.shortcuts.paths.logistic_run import Run
 from outsample.shortcuts.paths.logistic_solvers import MOST_COEFFICIENTS, retraces
-from outsample.shortcuts.protocol import Declined, Fold, Shortcut, Sweep, require_settings, runs
+from outsample.shortcuts.protocol import FLAG, NUMBER, SEED, Declined, Fold, Shortcut, Sweep, Verified, runs
 
 LEAST_FITS = 4  # one goes on the check, and the path costs about another
 BATCH_CELLS = 1 << 18
 
-_SETTINGS: dict[str, Collection[object] | None] = {
-    "C": None,
-    "class_weight": None,
-    "dual": (False,),
-    "fit_intercept": (True, False),
-    "intercept_scaling": None,
-    "l1_ratio": None,
-    "max_iter": None,
+_VERIFIED: Verified = {
+    **dict.fromkeys(("alpha", "max_iter", "tol"), NUMBER),
+    **dict.fromkeys(("C", "intercept_scaling"), (DEPRECATED, *NUMBER)),
+    **dict.fromkeys(("fit_intercept", "warm_start"), FLAG),
+    "class_weight": (None, "balanced", dict),
+    "dual": (DEPRECATED, False),
+    "l1_ratio": (None, *NUMBER),
+    "multi_class": (DEPRECATED,),
     "n_jobs": (None, 1, -1),
-    "penalty": ("deprecated", "l1", "l2", "elasticnet"),
-    "random_state": None,
-    "solver": tuple(MOST_COEFFICIENTS),
-    "tol": None,
+    "penalty": (DEPRECATED, "l1", "l2", "elasticnet"),
+    "random_state": SEED,
+    "solver": ("auto", *MOST_COEFFICIENTS),
     "verbose": (0,),
-    "warm_start": (False, True),
 }
 
 
 class LogisticPath(Shortcut):
     name = "logistic path"
-    kinds = (LogisticRegression,)
+    verified = {LogisticRegression: _VERIFIED}
+    tolerance = 2e-3
 
     def claim(self, step: Step) -> Collection[str]:
-        require_settings(step, _SETTINGS)
-        C = step["C"]
-        if not isinstance(C, Real) or not float(C) > 0 or (np.inf == C and step["solver"] == "liblinear"):
-            raise Declined(f"C={C!r}")
-        return ("C",)
+        settings = step.settings
+        strength, C = logistic_strength(settings), logistic_c(settings)
+        if strength == "C" and settings.get("alpha", 1) != 1:
+            raise Declined("both C and alpha are set")
+        if not C > 0 or (np.inf == C and step["solver"] == "liblinear"):
+            raise Declined(f"{strength}={step[strength]!r}")
+        return (strength,)
 
     def predict(self, steps: Sequence[Step], fold: Fold) -> Outputs:
         if len(steps) * len(fold.target.values) < LEAST_FITS - 1:

@@ -9,12 +9,13 @@ from sklearn.utils.class_weight import compute_class_weight
 
 from outsample.core.arrays import Floats, Ints, chunks
 from outsample.core.step import Step
+from outsample.core.versions import logistic_intercept_scaling, logistic_l1_ratio, logistic_solver
 from outsample.shortcuts.paths.agreement import require_valid
 from outsample.shortcuts.paths.likelihood import Likelihood
 from outsample.shortcuts.protocol import Declined, Fold
 
 TRANSPOSED_CELLS = 1 << 15  # pieces that fit in the cache are transposed faster
-_RATIO_OF_PENALTY = {"l1": 1.0, "l2": 0.0}
+_ANY_RATIO = ("saga", "newton-cd", "newton-cd-gram")
 
 
 @dataclass(frozen=True)
@@ -31,12 +32,13 @@ class Settings:
 
 def read_settings(step: Step) -> Settings:
     require_valid(step)
-    solver, tol, max_iter, scaling = step["solver"], step["tol"], step["max_iter"], step["intercept_scaling"]
-    ratio = _RATIO_OF_PENALTY.get(step.settings.get("penalty", ""), step["l1_ratio"])
-    if ratio is None or not (solver == "saga" or ratio == 0 or (solver == "liblinear" and ratio == 1)):
-        raise Declined(f"l1_ratio={ratio} with solver={solver!r}")
-    intercept = step["fit_intercept"] * (scaling if solver == "liblinear" else 1)
-    return Settings(solver, float(ratio), float(intercept), step["class_weight"], float(tol), int(max_iter))
+    settings = step.settings
+    solver, ratio = logistic_solver(settings), logistic_l1_ratio(settings)
+    refused = settings.get("penalty") == "elasticnet" and (step["l1_ratio"] is None or solver != "saga")
+    if refused or not (solver in _ANY_RATIO or ratio == 0 or (solver == "liblinear" and ratio == 1)):
+        raise Declined(f"l1_ratio={step['l1_ratio'] if refused else ratio} with solver={solver!r}")
+    intercept = step["fit_intercept"] * logistic_intercept_scaling(settings)
+    return Settings(solver, ratio, float(intercept), step["class_weight"], float(step["tol"]), int(step["max_iter"]))
 
 
 @dataclass(frozen=True, eq=False)

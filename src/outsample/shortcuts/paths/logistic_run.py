@@ -10,6 +10,7 @@ import numpy as np
 from outsample.core.arrays import Bools, Floats, Ints
 from outsample.core.outputs import Outputs, align_scores
 from outsample.core.step import Step
+from outsample.core.versions import logistic_c
 from outsample.shortcuts.paths.agreement import STOPS_SHORT, TIGHT, UNCONVERGED, disagreeing, is_near_limit, real_fit
 from outsample.shortcuts.paths.likelihood import centred, decide, probabilities
 from outsample.shortcuts.paths.logistic_problem import Problem, pose, read_settings
@@ -30,7 +31,7 @@ class Run:
 
     def __init__(self, steps: Sequence[Step]) -> None:
         self.steps, self.settings = steps, read_settings(steps[0])
-        self.Cs = np.array([step["C"] for step in steps], dtype=np.float64)
+        self.Cs = np.array([logistic_c(step.settings) for step in steps], dtype=np.float64)
         self.declined: dict[int, str] = {}
         self.checked_strain = -np.inf
         self.uncertainty = 1e-9  # in decision values

@@ -13,7 +13,16 @@ from outsample.shortcuts.paths.newton import newton_path
 from outsample.shortcuts.protocol import Declined
 
 # The numbers of coefficients above which factorising Hessians costs more than refitting with each solver.
-MOST_COEFFICIENTS = {"lbfgs": 150, "liblinear": 150, "newton-cg": 300, "newton-cholesky": 1500, "sag": 800, "saga": 800}
+MOST_COEFFICIENTS = {
+    "lbfgs": 150,
+    "liblinear": 150,
+    "newton-cg": 300,
+    "newton-cholesky": 1500,
+    "sag": 800,
+    "saga": 800,
+    "newton-cd": 300,
+    "newton-cd-gram": 800,
+}
 # With this many rows for each coefficient, the passes over the rows that are saved pay for larger Hessians.
 ROWS_A_COEFFICIENT = {"lbfgs": 10, "newton-cg": 1}
 MOST_IF_TALL = 1000

@@ -11,6 +11,7 @@ from scipy import special
 
 from outsample.core.arrays import Floats
 from outsample.core.step import Step
+from outsample.core.versions import logistic_c, logistic_intercept_scaling, logistic_l1_ratio
 from outsample.metrics.builtin import LOG_LOSS, PROBABILITY_CLIP
 from outsample.metrics.information import Fit
 from outsample.studies.criteria.design import Design, NoClosedForm, column_rank, link_sensitivity, multinomial_df
@@ -76,9 +77,7 @@ def _class_fit(design: Design, train: float, fitted: Floats) -> Fit:
 
 def _penalties(step: Step) -> tuple[float, float]:
     """The strengths of the absolute and the squared penalty, beside the summed log loss."""
-    named = step.settings.get("penalty", "deprecated")
-    strength = 0.0 if named is None else 1 / step["C"]
-    share = {"l1": 1.0, "l2": 0.0}.get(named, step["l1_ratio"] or 0.0)
+    strength, share = 1 / logistic_c(step.settings), logistic_l1_ratio(step.settings)
     return strength * share, strength * (1 - share)
 
 
@@ -86,7 +85,7 @@ def _binary(fit: Fit, step: Step, design: Design, X: Floats, chance: Floats, pen
     """Add the degrees of freedom and, where it holds, Efron's (1986) optimism of the error rate."""
     intercept = step["fit_intercept"]
     if intercept and step["solver"] == "liblinear":  # this solver penalises the intercept like any column
-        X, intercept = np.column_stack([X, np.full(len(X), step["intercept_scaling"])]), False
+        X, intercept = np.column_stack([X, np.full(len(X), logistic_intercept_scaling(step.settings))]), False
     chance = np.clip(chance, PROBABILITY_CLIP, 1 - PROBABILITY_CLIP)
     variances = chance * (1 - chance)
     pull, link_variance = link_sensitivity(X, variances, penalty, intercept)

@@ -7,6 +7,7 @@ from scipy import sparse
 
 from outsample.core.arrays import Floats
 from outsample.core.step import Step
+from outsample.core.versions import rank_cutoff
 from outsample.metrics.information import Fit, smoother_fit
 from outsample.studies.criteria.design import Design, NoClosedForm, shrinkage, singular_values
 
@@ -18,7 +19,9 @@ def least_squares(step: Step, design: Design, train: float, fitted: Floats) -> F
     if step["positive"]:
         return _sparse_linear(step, design, train, 0.0)
     singular = design.spectrum(step["fit_intercept"])
-    cutoff = 0 if sparse.issparse(design.features) else step["tol"] * singular.max(initial=0)
+    cutoff = (
+        0 if sparse.issparse(design.features) else rank_cutoff(step.settings, design.matrix) * singular.max(initial=0)
+    )
     fit = smoother_fit(train, design.target.values, int((singular > cutoff).sum()) + step["fit_intercept"])
     if ((singular <= cutoff) & (singular > cutoff * 1e-6)).any():
         caution = "ignores part of its columns, which are nearly collinear or differ vastly in scale. Scale them first."
