@@ -42,6 +42,12 @@ def without_margins(grid: Grid, notes: list[Note]) -> Grid:
     return grid
 
 
+def summary_note(lines: NDArray[np.intp]) -> Note:
+    shown = ", ".join(map(str, lines[:6])) + ", …" * (len(lines) > 6)
+    message = f"Left out {counted(len(lines), 'row')} of totals or other statistics of the rest: {shown}."
+    return Note("totals_row", message, "changed")
+
+
 def blank(column: Column) -> NDArray[np.bool_]:
     if is_text(column):
         codes, values = pd.factorize(column)
@@ -74,13 +80,12 @@ def _foot_note(grid: Grid, place: int) -> Note | None:
     label, row = trimmed(words[0][place]) if words else "", grid.rows[place]
     if len(filled) == len(words) == 1 and len(grid.columns) > 1 and _is_footnote(grid, words[0], place):
         return Note("footnote", f"Skipped the footnote in row {row}, `{shortened(label)}`.", "changed")
-    dropped = Note("totals_row", f"Left out row {row}, which sums up the rows above it.", "changed")
     if not _TOTAL.fullmatch(label):
-        return dropped if not words and _is_bare_total(grid, filled, place) else None
+        return None
     if (words[0][:place] == words[0][place]).any():  # one category among others
         return None
-    if _stands_out(grid, words[0], place) or any(_sums_up(column, place, means=True) for column in filled):
-        return dropped
+    if _stands_out(grid, words[0], place) or any(_sums_up(column, place) for column in filled):
+        return Note("totals_row", f"Left out row {row}, which sums up the rows above it.", "changed")
     return Note("totals_row", f"Row {row} says `{label}` but does not add up, so it is kept as a case.")
 
 
@@ -107,11 +112,7 @@ def _stands_out(grid: Grid, labels: Column, place: int) -> bool:
     return _holds_values(labels, place) or _has_odd_gap(grid, place)
 
 
-def _is_bare_total(grid: Grid, filled: list[Column], place: int) -> bool:
-    return place > 2 and _has_odd_gap(grid, place) and all(_sums_up(column, place) for column in filled)
-
-
-def _sums_up(column: Column, place: int, means: bool = False) -> bool:
+def _sums_up(column: Column, place: int) -> bool:
     if column.dtype.kind in "if":
         readings = [column[: place + 1].astype(float)]
     elif is_text(column) and numeral(trimmed(column[place])):
@@ -119,12 +120,12 @@ def _sums_up(column: Column, place: int, means: bool = False) -> bool:
         readings = [np.array([one.value(mark) if one else np.nan for one in numerals]) for mark in ".,"]
     else:
         return False
-    return any(_matches(numbers[:-1][np.isfinite(numbers[:-1])], numbers[-1], means) for numbers in readings)
+    return any(_matches(numbers[:-1][np.isfinite(numbers[:-1])], numbers[-1]) for numbers in readings)
 
 
-def _matches(parts: Column, last: float, means: bool) -> bool:
+def _matches(parts: Column, last: float) -> bool:
     if np.count_nonzero(parts) < 2:
         return False
     with np.errstate(all="ignore"):
-        summaries = [parts.sum(), parts.mean()] if means and np.ptp(parts) else [parts.sum()]
+        summaries = [parts.sum(), parts.mean()] if np.ptp(parts) else [parts.sum()]
         return bool(np.isclose(last, summaries, rtol=1e-3, atol=0).any())  # totals are often rounded

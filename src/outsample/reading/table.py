@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import asdict, replace
 
+import numpy as np
 import pandas as pd
 
 from outsample.core.errors import InputError
@@ -11,11 +12,12 @@ from outsample.reading.columns import typed
 from outsample.reading.delimited import read_delimited
 from outsample.reading.grid import Grid
 from outsample.reading.lines import as_ranges
-from outsample.reading.margins import without_margins
+from outsample.reading.margins import summary_note, without_margins
 from outsample.reading.names import with_names
 from outsample.reading.options import Options, option
 from outsample.reading.parquet import is_parquet, read_parquet
 from outsample.reading.source import Content, Source, load, name_of
+from outsample.reading.summaries import summary_rows
 from outsample.reading.workbook import is_workbook, read_workbook
 
 
@@ -89,15 +91,24 @@ def read_table(
 def read_with(path: Source, options: Options) -> pd.DataFrame:
     notes: list[Note] = []
     try:
-        grid = without_margins(_read_grid(load(path), options, notes), notes)
-        if not len(grid.rows):
-            raise InputError("It has no rows of data.")
-        frame = typed(with_names(grid, options, notes), options, notes)
+        whole = _read_grid(load(path), options, notes)
+        grid, frame, found = _cases(whole, options)
+        if len(summaries := grid.rows[summary_rows(frame)]):  # their labels and decimals have swayed the types
+            notes.append(summary_note(summaries))
+            grid, frame, found = _cases(whole.without_rows(np.searchsorted(whole.rows, summaries)), options)
     except InputError as error:
         raise InputError(f"Cannot read {name_of(path)}. {error}") from error.__cause__
-    frame.attrs["notes"] = [asdict(note) for note in notes]
+    frame.attrs["notes"] = [asdict(note) for note in notes + found]
     frame.attrs["lines"] = as_ranges(grid.rows)
     return frame
+
+
+def _cases(grid: Grid, options: Options) -> tuple[Grid, pd.DataFrame, list[Note]]:
+    notes: list[Note] = []
+    grid = without_margins(grid, notes)
+    if not len(grid.rows):
+        raise InputError("It has no rows of data.")
+    return grid, typed(with_names(grid, options, notes), options, notes), notes
 
 
 def read_verbatim(content: bytes, names: Iterable[str], options: Options) -> pd.DataFrame:
