@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from sklearn.base import clone
+from sklearn import config_context
 from sklearn.pipeline import Pipeline
 
-from outsample.core.arrays import Array, Floats
+from outsample.core.arrays import Array, Floats, Ints
+from outsample.core.boosters import fit_model
 from outsample.core.features import Features, private_copy
-from outsample.core.step import PLAIN, Estimator, Step, Template, inner_steps, weight_paths, without_routing
+from outsample.core.fit_params import FitParams
+from outsample.core.step import PLAIN, Estimator, Step, Template, copy_with, inner_steps, weight_paths, without_routing
 from outsample.core.versions import callbacks_of
 
 PIPELINE_PARAMETERS = {"memory", "steps", "transform_input", "verbose"}  # none changes what the steps compute
@@ -20,11 +22,13 @@ class Base:
     """An estimator or pipeline that candidates vary, taken apart once.
 
     `weighted` holds the parameter prefixes ("ridge__", or "" for a bare estimator) of the steps to fit with
-    weights. By default those are all the steps that take them.
+    weights. By default those are all the steps that take them. `fit_params` are the user's own arguments to `fit`.
     """
 
-    def __init__(self, estimator: Estimator, weighted: frozenset[str] | None = None) -> None:
-        self.estimator = estimator
+    def __init__(
+        self, estimator: Estimator, weighted: frozenset[str] | None = None, fit_params: FitParams | None = None
+    ) -> None:
+        self.estimator, self.fit_params = estimator, fit_params or FitParams()
         parts = _parts(estimator, "")
         inner = {path: weight_paths(part) for path, part in parts}
         self.weighted = {path + rest for path in inner for rest in inner[path]} if weighted is None else weighted
@@ -114,14 +118,17 @@ class Candidate:
     def build(self) -> Estimator:
         if "" in self.base.steps and self.chain:
             return self.chain[0].build()
-        return clone(self.base.estimator).set_params(**clone(dict(self.settings), safe=False))
+        return copy_with(self.base.estimator, self.settings)
 
-    def fit(self, X: Features, y: Array, weights: Floats | None = None) -> Estimator:
-        """The model that a user would get by building and fitting this candidate."""
-        estimator = self.build()
-        fit_params = {f"{path}sample_weight": weights for path in self.base.weighted if weights is not None}
+    def fit(self, X: Features, y: Array, weights: Floats | None = None, rows: Ints | None = None) -> Estimator:
+        """The model that a user would get by building and fitting this candidate on these `rows` of their table."""
+        estimator, given = self.build(), self.base.fit_params
+        names = ("sample_weight" if given.routed else f"{path}sample_weight" for path in self.base.weighted)
+        params = given.at(rows) | ({} if weights is None else dict.fromkeys(names, weights))
         if not self.chain or any(step.may_overwrite for step in self.chain):
             X = private_copy(X)
+        if given.routed:
+            with config_context(enable_metadata_routing=True):
+                return estimator.fit(X, y.copy(), **params)
         with without_routing(estimator):
-            estimator.fit(X, y.copy(), **fit_params)
-        return estimator
+            return fit_model(estimator, X, y.copy(), params)

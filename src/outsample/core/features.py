@@ -1,6 +1,6 @@
 """Feature containers: arrays, sparse matrices, and pandas or Polars frames."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -92,6 +92,15 @@ def take_columns(X: Features, columns: Sequence[Hashable]) -> Features:
 def drop_columns(X: Features, columns: Iterable[Hashable]) -> Features:
     dropped = set(columns)
     return take_columns(X, [name for name in column_names(X) if name not in dropped]) if dropped else X
+
+
+def with_levels(X: pd.DataFrame, levels: Mapping[Hashable, Sequence[Any]]) -> pd.DataFrame:
+    """The frame with these columns as categories of these levels. Any other value becomes a blank."""
+    X = X.copy(deep=False)
+    for name, known in levels.items():
+        index = pd.Index(known)
+        X[name] = pd.Categorical.from_codes(index.get_indexer(X[name].astype(object)), index)
+    return X
 
 
 def private_copy(X: Features) -> Features:

@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 from sklearn import config_context
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator
 
 from outsample.core.arrays import Array, Floats
+from outsample.core.boosters import fit_model, unfitted_copy
 from outsample.core.features import Features, private_copy
 from outsample.core.versions import callbacks_of, needs_routing
 
@@ -82,7 +83,7 @@ class Step:
             for name, value in params.items():
                 setattr(estimator, name, value)
             return estimator
-        return clone(template.estimator).set_params(**clone(params, safe=False))
+        return copy_with(template.estimator, params)
 
     @property
     def may_overwrite(self) -> bool:
@@ -101,8 +102,7 @@ class Step:
     def fit(self, X: Features, y: Array, weights: Floats | None, **changes: Any) -> Estimator:
         estimator = self.build(**changes)
         with without_routing(estimator):
-            estimator.fit(self.protect(X), y.copy(), **self.fit_params(weights))
-        return estimator
+            return fit_model(estimator, self.protect(X), y.copy(), self.fit_params(weights))
 
     def fit_transform(self, X: Features, y: Array, weights: Floats | None) -> tuple[Estimator, Features]:
         """The fitted transformer and what a pipeline would pass on, which can differ from `transform(X)`."""
@@ -112,6 +112,14 @@ class Step:
                 return transformer, transformer.fit_transform(self.protect(X), y.copy(), **self.fit_params(weights))
         transformer = self.fit(X, y, weights)
         return transformer, transformer.transform(self.protect(X))
+
+
+def copy_with(estimator: Estimator, params: Mapping[str, Any]) -> Estimator:
+    """A new, unfitted estimator with these parameters changed."""
+    fresh = unfitted_copy(estimator)
+    if params:  # a frozen estimator is its own copy, and its `set_params` returns nothing
+        fresh.set_params(**unfitted_copy(dict(params)))
+    return fresh
 
 
 def is_estimator(value: Any) -> bool:

@@ -46,7 +46,8 @@ def refit_route(reason: object) -> str:
 
 def make_plan(candidates: Sequence[Candidate], positions: Sequence[int], shortcuts: bool) -> tuple[Branch, list[int]]:
     """The tree of shared work for the candidates at `positions`, and those of them to refit whole."""
-    chains = {at: chain for at in positions if shortcuts and (chain := candidates[at].chain)}
+    sharing = (at for at in positions if shortcuts and not candidates[at].base.fit_params)
+    chains = {at: chain for at in sharing if (chain := candidates[at].chain)}
     root = Branch()
     branches: dict[Hashable, Branch] = {}
     groups: dict[Hashable, Group] = {}

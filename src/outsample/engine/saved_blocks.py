@@ -16,7 +16,7 @@ def job_key(job: Job, shortcuts: bool) -> str:
     bases = {base: at for at, base in enumerate(dict.fromkeys(candidate.base for candidate in job.candidates))}
     return fingerprint(
         (data.X, data.weights, data.rows, data.pairwise, target.values, target.classes),
-        [(base.estimator, sorted(base.weighted)) for base in bases],
+        [(base.estimator, sorted(base.weighted), base.fit_params) for base in bases],
         [(bases[candidate.base], dict(candidate.settings)) for candidate in job.candidates],
         (job.splits.fingerprint, job.wanted, shortcuts),
     )

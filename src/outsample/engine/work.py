@@ -112,8 +112,10 @@ class _Split:
         yield from (self.refit_whole(at, REFIT.name) for at in task.whole if at not in self.skipped)
 
     def refit_whole(self, position: int, route: str) -> Block:
+        rows = self.job.data.rows[self.job.splits.train(self.index)]
+
         def predict(fold: Fold) -> Outputs:
-            model = self.job.candidates[position].fit(fold.train, fold.target.labels[0], fold.weights)
+            model = self.job.candidates[position].fit(fold.train, fold.target.labels[0], fold.weights, rows)
             return read_outputs(model, fold.test, fold.target, fold.wanted)
 
         folds = self._fold(self.job.data.X).each_target()

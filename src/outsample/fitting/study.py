@@ -25,6 +25,7 @@ from outsample.core.target import Task
 from outsample.engine.job import Job, Options
 from outsample.engine.run import cross_predict
 from outsample.fitting.candidate_notes import candidate_notes
+from outsample.fitting.fit_params import read_fit_params, with_fit_params
 from outsample.fitting.locking import lock_rows
 from outsample.metrics.lookup import find_metric, settle_metric
 from outsample.metrics.scorecard import Scorecard
@@ -103,7 +104,17 @@ def check_shared(call: str, shared: Shared) -> None:
         raise TypeError(f"{call}() got an unexpected keyword argument {name!r}")
 
 
-def prepare(models: Any, X: Any, y: Any, *, cv: Any = "auto", test: Any = None, **shared: Unpack[Shared]) -> Study:
+def prepare(
+    models: Any,
+    X: Any,
+    y: Any,
+    *,
+    cv: Any = "auto",
+    test: Any = None,
+    params: Any = None,
+    fit_params: Any = None,
+    **shared: Unpack[Shared],
+) -> Study:
     """Validate a public call's arguments. `cv` matters only in that given splits turn automatic grouping off."""
     seed, level = as_seed(shared.get("rng", 0)), check_level(shared.get("confidence_level", 0.95))
     entries = read_models(models, seed)
@@ -112,7 +123,8 @@ def prepare(models: Any, X: Any, y: Any, *, cv: Any = "auto", test: Any = None, 
     data, locked, lock_notes = lock_rows(data, test, stream(seed, "test"), shared, X)
     metric = settle_metric(metric, data.target)
     candidates, model_notes, folds = _candidates(entries, data, metric, seed)
-    notes += [*lock_notes, *screen_target(data), *model_notes, *candidate_notes(candidates, data)]
+    candidates, param_notes = with_fit_params(candidates, read_fit_params(params, fit_params), data)
+    notes += [*lock_notes, *screen_target(data), *model_notes, *param_notes, *candidate_notes(candidates, data)]
     options = Options(
         shared.get("shortcuts", True), shared.get("n_jobs"), shared.get("checkpoint"), shared.get("progress")
     )

@@ -1,19 +1,23 @@
 """From the `models` argument to Candidates."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import GridSearchCV, ParameterSampler, RandomizedSearchCV
 from sklearn.utils import get_tags
 
+from outsample.core.boosters import booster_library
 from outsample.core.candidate import Base, Candidate
 from outsample.core.errors import InputError, unknown
-from outsample.core.step import Estimator, is_estimator
+from outsample.core.step import Estimator, copy_with, is_estimator
 from outsample.core.target import Task
 from outsample.core.versions import respell
+from outsample.models.booster_settings import aliases, boosters_in, require_parameter, silence, spellings
 from outsample.models.grid import Grid, grid
 from outsample.models.simplicity import simplicity_ranks
 
@@ -90,21 +94,15 @@ class _Draft(NamedTuple):
 
 
 def _expand(name: str | None, entry: Grid, seed: int | None) -> Iterator[_Draft]:
-    bases: dict[tuple[tuple[str, int], ...], Base] = {}
-    checked: set[tuple[int, tuple[str, ...]]] = set()
+    variants: dict[tuple[tuple[str, int], ...], _Variant] = {}
     for params in entry.settings:
         # A parameter that swaps a step changes what the other parameters belong to, so it is set first.
         swaps = {key: value for key, value in params.items() if _is_structural(value)}
         key = tuple((key, id(value)) for key, value in swaps.items())
-        if key not in bases:
-            bases[key] = Base(_private(entry.estimator, swaps, seed))
-        base = bases[key]
-        settings = {key: value for key, value in params.items() if key not in swaps} if swaps else params
-        if entry.name is not None:
-            settings = _respelled(base, settings)
-        if (id(base), tuple(settings)) not in checked:
-            checked.add((id(base), tuple(settings)))
-            _check_names(base, settings)
+        if key not in variants:
+            variants[key] = _Variant(entry, swaps, seed)
+        rest = {key: value for key, value in params.items() if key not in swaps} if swaps else params
+        base, settings = variants[key].settle(rest)
         family = entry.name or base.kind_name
         title = name or entry.name or base.kind_name
         words = name or entry.words or title
@@ -127,25 +125,85 @@ def _is_structural(value: Any) -> bool:
     return is_estimator(value) or (isinstance(value, str) and value == "passthrough")
 
 
-def _private(estimator: Estimator, swaps: Mapping[str, Any], seed: int | None) -> Estimator:
+class _Variant:
+    """A grid's estimator with one choice of steps. With no seed, its parameters mean what they do to scikit-learn."""
+
+    def __init__(self, entry: Grid, swaps: Mapping[str, Any], seed: int | None) -> None:
+        self._entry, self._seed = entry, seed
+        self._estimator = _private(entry.estimator, swaps)
+        self._boosters = boosters_in(self._estimator)
+        self._spellings: dict[str, list[str]] = {}
+        self._bases: dict[Hashable, Base] = {}
+        self._checked: set[tuple[str, ...]] = set()
+
+    def settle(self, settings: Mapping[str, Any]) -> tuple[Base, Mapping[str, Any]]:
+        """The base for these settings, and what is still to be set on it."""
+        presets: Mapping[str, Any] = {}
+        if self._boosters:
+            settings = {spelling: value for name, value in settings.items() for spelling in self._spell(name)}
+            # A booster lists most parameters only once they are set. CatBoost takes None only as an absence.
+            presets = {name: value for name, value in settings.items() if self._is_preset(name, value)}
+            if self._seed is not None:
+                settings = {name: value for name, value in settings.items() if not self._is_absent(name, value)}
+        key = frozenset((name, value is None) for name, value in presets.items())
+        if key not in self._bases:
+            self._bases[key] = Base(self._prepared(presets))
+        base = self._bases[key]
+        if self._entry.name is not None:
+            settings = _respelled(base, settings)
+        if tuple(settings) not in self._checked:
+            self._checked.add(tuple(settings))
+            _check_names(base, settings)
+        return base, settings
+
+    def _owner(self, name: str) -> tuple[str, Estimator | None, str]:
+        path, mark, short = name.rpartition("__")
+        return path + mark, self._boosters.get(path + mark), short
+
+    def _spell(self, name: str) -> list[str]:
+        if name not in self._spellings:
+            path, booster, short = self._owner(name)
+            self._spellings[name] = [name]
+            if booster is not None:
+                users = (settings for settings in self._entry.settings if name in settings)
+                require_parameter(booster, short, ({k.removeprefix(path): v for k, v in s.items()} for s in users))
+                if self._seed is not None:
+                    self._spellings[name] = [path + spelling for spelling in spellings(booster, short)]
+        return self._spellings[name]
+
+    @cached_property
+    def _listed(self) -> Collection[str]:
+        return self._estimator.get_params().keys()
+
+    def _is_preset(self, name: str, value: Any) -> bool:
+        return self._owner(name)[1] is not None and (name not in self._listed or self._is_absent(name, value))
+
+    def _is_absent(self, name: str, value: Any) -> bool:
+        return value is None and booster_library(self._owner(name)[1]) == "catboost"
+
+    def _prepared(self, presets: Mapping[str, Any]) -> Estimator:
+        estimator = _private(_private(self._estimator, presets), {}) if self._boosters else self._estimator
+        if self._seed is not None:
+            for booster in boosters_in(estimator).values() if self._boosters else ():
+                silence(booster)
+            _seed(estimator, self._seed)
+        return estimator
+
+
+def _private(estimator: Estimator, changes: Mapping[str, Any]) -> Estimator:
     try:
-        estimator = clone(estimator)
-        if swaps:
-            estimator.set_params(**clone(dict(swaps), safe=False))
+        return copy_with(estimator, changes)
     except (TypeError, ValueError, RuntimeError) as error:
         raise InputError(f"{type(estimator).__name__} cannot be copied and set up: {error}") from error
-    if seed is not None:
-        _seed(estimator, seed)
-    return estimator
 
 
 def _seed(value: Any, seed: int) -> None:
     if isinstance(value, list | tuple):
         for item in value:
             _seed(item, seed)
-    elif is_estimator(value) and type(value).__name__ != "FrozenEstimator":
+    elif is_estimator(value) and not isinstance(value, FrozenEstimator):
         settings = value.get_params(deep=False)
-        if settings.get("random_state", 0) is None:
+        if "random_state" in settings and all(settings.get(name) is None for name in aliases(value, "random_state")):
             value.set_params(random_state=seed)
         _seed(list(settings.values()), seed)
 

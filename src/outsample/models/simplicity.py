@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import Any
 
+from outsample.core.boosters import booster_library
 from outsample.core.candidate import Base
 
 # +1 where a larger value is more flexible, -1 where it is simpler. Earlier parameters count first.
@@ -17,7 +18,9 @@ CAPACITY = {
     "n_knots": 1,
     "max_depth": 1,
     "max_leaf_nodes": 1,
+    "depth": 1,
     "num_leaves": 1,
+    "max_leaves": 1,
     "n_neighbors": -1,
     "radius": -1,
     "alpha": -1,
@@ -25,11 +28,15 @@ CAPACITY = {
     "reg_alpha": -1,
     "reg_lambda": -1,
     "l2_regularization": -1,
+    "l2_leaf_reg": -1,
     "C": 1,
     "gamma": 1,
     "min_samples_leaf": -1,
     "min_samples_split": -1,
+    "min_child_samples": -1,
+    "min_child_weight": -1,
     "n_estimators": 1,
+    "iterations": 1,
     "max_iter": 1,
     "learning_rate": 1,
     "max_features": 1,
@@ -54,7 +61,9 @@ def _by_capacity(members: list[int], candidates: Sequence[tuple[str, Base, Mappi
     names = {name for at in members for name in candidates[at][2]}
     if len(bases) > 1:
         names.update(name for base in bases for name in base.plain_settings)
-    known = sorted((_ORDER[short], name, CAPACITY[short]) for name in names if (short := _short(name)) in CAPACITY)
+    boosted = any(booster_library(base.final.template.estimator) for base in bases)
+    signs = CAPACITY | {"gamma": -1} if boosted else CAPACITY  # there it is the least gain of a split
+    known = sorted((_ORDER[short], name, signs[short]) for name in names if (short := _short(name)) in CAPACITY)
 
     def capacity(at: int) -> list[float]:
         _, base, settings = candidates[at]

@@ -45,6 +45,7 @@ _LISTED = {
     "sklearn.discriminant_analysis": Traits(),
     "sklearn.dummy": LINEAR,
     "sklearn.ensemble": TREE_ENSEMBLE,
+    "sklearn.frozen": LINEAR,  # it learns nothing from these rows
     "sklearn.gaussian_process": replace(KERNEL, costly=True),
     "sklearn.impute.KNNImputer": NEIGHBOURS,
     "sklearn.isotonic": Traits(local=True),

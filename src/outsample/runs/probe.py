@@ -43,6 +43,8 @@ def _cells(column: pd.Series, rng: np.random.Generator) -> pd.Series:
     counts = column.value_counts()
     common = counts.index[counts.to_numpy() >= FEWEST_REPEATS][:FEW_VALUES].tolist()
     if column.dtype.kind in "biuf" and (len(counts) > FEW_VALUES or not common):
-        return pd.Series(_numbers(column.to_numpy(np.float64, na_value=np.nan), rng))
+        numbers = _numbers(column.to_numpy(np.float64, na_value=np.nan), rng)
+        return pd.Series(numbers if column.dtype.kind == "f" else numbers.round().astype(np.int64))  # they may be codes
     words = [value if isinstance(value, bool | int | float | str) else str(value) for value in common] or [""]
-    return pd.Series([words[at] for at in rng.integers(len(words), size=PROBE_ROWS)])
+    cells = pd.Series([words[at] for at in rng.integers(len(words), size=PROBE_ROWS)])
+    return cells.astype("category") if isinstance(column.dtype, pd.CategoricalDtype) else cells

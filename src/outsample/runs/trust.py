@@ -7,10 +7,13 @@ from typing import Any
 from outsample.core.errors import InputError, listing
 
 _KERNELS = ("ConstantKernel", "DotProduct", "Matern", "Product", "RBF", "Sum", "WhiteKernel")
+_BOOSTERS = ("catboost.core.CatBoost", "lightgbm.sklearn.LGBM", "xgboost.sklearn.XGB", "xgboost.sklearn.XGBRF")
 
 # A recipe may name scikit-learn's estimators and these.
 BUILDING_BLOCKS = frozenset(
     {
+        *(stem + task for stem in _BOOSTERS for task in ("Classifier", "Regressor")),
+        "outsample.core.boosters.EncodedBooster",
         "outsample.models.best_subset.BestSubsetRegressor",
         "outsample.models.columns.Columns",
         "outsample.models.guess.GuessClassifier",
@@ -30,7 +33,9 @@ BUILDING_BLOCKS = frozenset(
 # A stored model may hold those, what skops trusts, and these parts of fitted estimators.
 FITTED_PARTS = frozenset(
     {
+        "collections.OrderedDict",
         "functools.partial",
+        "lightgbm.basic.Booster",
         "numpy.dtype",
         "outsample.models.subset_path.SubsetFit",
         "outsample.models.subset_terms.Term",
@@ -47,6 +52,8 @@ FITTED_PARTS = frozenset(
         "sklearn.tree._tree.Tree",
         "sklearn.utils._bunch.Bunch",
         "sklearn.utils.validation.check_array",
+        "xgboost.callback.EarlyStopping",
+        "xgboost.core.Booster",
     }
 )
 
