@@ -87,9 +87,9 @@ def test_the_closed_form_equals_refitting(model, weighted, kind):
 @pytest.mark.parametrize("model", ["ridge", make_pipeline(PolynomialFeatures(include_bias=False), Ridge())])
 def test_the_closed_form_refits_nothing(model, monkeypatch):
     X, y = even(30)
-    expected = select(model, X, y, cv=2, shortcuts=False).predict_interval(X, method="jackknife+")
+    expected = select(model, X, y, cv=2, shortcuts=False).predict_interval(X / 2, method="jackknife+")
     monkeypatch.delattr(Chosen, "fit_on")
-    np.testing.assert_allclose(select(model, X, y, cv=2).predict_interval(X, method="jackknife+"), expected)
+    np.testing.assert_allclose(select(model, X, y, cv=2).predict_interval(X / 2, method="jackknife+"), expected)
 
 
 @pytest.mark.parametrize("method", ["adaptive", "cv+", "jackknife+"])

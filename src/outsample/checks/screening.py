@@ -10,6 +10,7 @@ from outsample.checks.identifiers import row_identifiers
 from outsample.checks.names import unit_words
 from outsample.checks.table import Table, has_columns
 from outsample.checks.targets import rare_class_notes, refuse_impossible
+from outsample.checks.times import drifting_columns
 from outsample.core.dataset import Dataset
 from outsample.core.notes import Note
 
@@ -35,6 +36,8 @@ def screen_features(data: Dataset, *, regroup: bool, families: bool, own: bool =
     data, copy_notes = group_copies(data, table, {*identifiers, *constants}, regroup)
     if families and (identifiers or constants):
         data = replace(data, left_out=tuple(table.names[at] for at in sorted({*identifiers, *constants})))
+    if families:
+        data = replace(data, drifting=drifting_columns(table, data.time))
     notes = [*_identifier_notes(table, identifiers, families, own), *_constant_notes(table, constants, families)]
     return data, [*subject_notes, *copy_notes, *notes, *_time_notes(data, table) * families]
 

@@ -1,5 +1,7 @@
 """Columns that may say when each row happened."""
 
+from collections.abc import Hashable
+
 import numpy as np
 import pandas as pd
 
@@ -10,6 +12,7 @@ from outsample.models.column_kinds import as_dates
 
 # Years, then 202403, 20240331, and seconds or less since 1970.
 CALENDARS = ((1500, 2100), (150_001, 210_012), (15_000_101, 21_001_231), (3e8, np.inf))
+DRIFT = 0.5  # the correlation with time from which a column, such as a price index, counts as moving with it
 
 
 def is_dated(table: Table, at: int) -> bool:
@@ -22,6 +25,22 @@ def is_dated(table: Table, at: int) -> bool:
     column = table.series(at).dropna()
     on_calendar = any(column.between(first, last).all() for first, last in CALENDARS)
     return on_calendar or (names_period(name) and column.is_monotonic_increasing)
+
+
+def drifting_columns(table: Table, time: Ints | None) -> tuple[Hashable, ...]:
+    """The columns that are times, and those that rise or fall with the declared time."""
+
+    def drifts(at: int) -> bool:
+        if not table.is_matrix and is_dated(table, at):
+            return True
+        if time is None or not table.is_number[at]:
+            return False
+        cells = table.cells(at).astype(np.float64)
+        known = np.isfinite(cells)
+        with np.errstate(all="ignore"):
+            return bool(known.sum() > 2 and abs(np.corrcoef(cells[known], time[known])[0, 1]) >= DRIFT)
+
+    return tuple(name for at, name in enumerate(table.names) if drifts(at))
 
 
 def time_order(table: Table, at: int) -> Ints:

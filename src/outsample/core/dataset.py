@@ -25,6 +25,7 @@ class Dataset:
     roles : the names of the columns behind "groups", "time" and "sample_weight".
     unit : a group in plain words and in the plural, such as "subjects". Copies of rows are still "rows".
     left_out : columns of `X` that our families do not use.
+    drifting : columns of `X` that are times or move with time, so that new rows are expected outside their range.
     pairwise : whether `X` is a precomputed kernel, whose columns are rows too.
     """
 
@@ -39,6 +40,7 @@ class Dataset:
     unit: str = "rows"
     left_out: tuple[Hashable, ...] = ()
     pairwise: bool = False
+    drifting: tuple[Hashable, ...] = ()
 
     def __len__(self) -> int:
         return len(self.rows)

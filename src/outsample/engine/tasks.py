@@ -3,11 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from outsample.core.arrays import Bools
 from outsample.core.features import Features, numeric_matrix
 from outsample.engine.job import Job
 from outsample.engine.plan import Branch, Group, make_plan
+from outsample.models.near_range import NearRange
 from outsample.shortcuts.protocol import Scaling, Sweep
-from outsample.shortcuts.transformers import as_scaling, is_fixed_map
+from outsample.shortcuts.transformers import as_scaling, is_fixed_map, splits_within_range
 
 MOST_BATCHES = 50  # leave-one-out would otherwise make a task for every row
 
@@ -16,7 +18,8 @@ MOST_BATCHES = 50  # leave-one-out would otherwise make a task for every row
 class Task:
     """Work on a run of splits: a plan that starts from the features `X`, and candidates to refit whole.
 
-    With `sweep`, the plan holds that one group, whose shortcut is offered all the splits at once.
+    With `sweep`, the plan holds that one group, whose shortcut is offered all the splits at once. Its answers
+    count only for the splits marked in `swept`, if that is given.
     """
 
     X: Features
@@ -24,6 +27,7 @@ class Task:
     splits: range
     whole: tuple[int, ...] = ()
     sweep: tuple[Group, Sweep] | None = None
+    swept: Bools | None = None
 
     @property
     def candidates(self) -> list[int]:
@@ -69,21 +73,36 @@ def _fixed_map(job: Job, X: Features, branch: Branch) -> Features | None:
 
 def _take_sweeps(job: Job, X: Features, root: Branch) -> list[Task]:
     """Move each group that can be served for all splits at once from the plan to a task of its own."""
-    places: list[tuple[Branch, Scaling | None]] = [(root, None)]
-    places += [(b, scaling) for b in root.branches if b.step and (scaling := as_scaling(b.step, job.data.weights))]
-    if job.data.pairwise or not any(group.shortcut.verified for branch, _ in places for group in branch.groups):
+    places = list(_sweep_places(job, root))
+    if job.data.pairwise or not any(group.shortcut.verified for path, _ in places for group in path[-1].groups):
         return []
     matrix = job.data.matrix if X is job.data.X else numeric_matrix(X)
     if matrix is None:
         return []
     tasks = []
-    for branch, scaling in places:
+    for path, scaling in places:
+        branch, swept = path[-1], None
+        if branch.step and branch.step.kind is NearRange:
+            swept = splits_within_range(branch.step, matrix, job.splits)
+            if not swept.any():
+                continue
         for group in list(branch.groups):
             weights = job.data.weights if group.steps[0].weighted else None
             sweep = Sweep(matrix, job.target, weights, job.wanted, job.splits, scaling, job.data.rows)
             if group.shortcut.can_sweep(group.steps, sweep):
                 branch.groups.remove(group)
-                alone = Branch(branch.step, [group])
-                plan = Branch(branches=[alone]) if scaling else alone
-                tasks.append(Task(X, plan, range(len(job.splits)), sweep=(group, sweep)))
+                plan = Branch(branch.step, [group])
+                for parent in reversed(path[:-1]):
+                    plan = Branch(parent.step, branches=[plan])
+                tasks.append(Task(X, plan, range(len(job.splits)), sweep=(group, sweep), swept=swept))
     return tasks
+
+
+def _sweep_places(job: Job, root: Branch) -> Iterator[tuple[list[Branch], Scaling | None]]:
+    """The paths from the root whose steps a sweep can stand in for: a scaling, and then holding rows in range."""
+    yield [root], None
+    for branch in root.branches:
+        if branch.step and (scaling := as_scaling(branch.step, job.data.weights)):
+            yield [root, branch], scaling
+            holders = (child for child in branch.branches if child.step and child.step.kind is NearRange)
+            yield from (([root, branch, holder], scaling) for holder in holders)

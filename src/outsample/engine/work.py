@@ -70,7 +70,7 @@ def _sweep(job: Job, task: Task, todo: Bools | None) -> Iterator[Block]:
     group, sweep = task.sweep
     started = time.perf_counter()
     try:
-        for batch, outputs in group.shortcut.sweep(group.steps, sweep):
+        for batch, outputs in _only(task.swept, job, group.shortcut.sweep(group.steps, sweep)):
             seconds = time.perf_counter() - started
             yield from _served(Block(tuple(group.candidates), batch, group.route, outputs, seconds=seconds))
             for at, reason in outputs.declined.items():
@@ -79,6 +79,19 @@ def _sweep(job: Job, task: Task, todo: Bools | None) -> Iterator[Block]:
             started = time.perf_counter()
     except (Declined, np.linalg.LinAlgError, MemoryError):
         return  # the remaining splits are tried one by one
+
+
+def _only(swept: Bools | None, job: Job, parts: Iterable[tuple[range, Outputs]]) -> Iterator[tuple[range, Outputs]]:
+    """A sweep's answers, cut down to the splits for which they hold."""
+    for batch, outputs in parts:
+        if swept is None:
+            yield batch, outputs
+            continue
+        for run in runs(swept[batch.start : batch.stop]):
+            kept = batch[run.start : run.stop]
+            slots = slice(*(job.splits.offsets[[kept.start, kept.stop]] - job.splits.offsets[batch.start]))
+            scores = None if outputs.scores is None else outputs.scores[:, :, slots]
+            yield kept, replace(outputs, values=outputs.values[:, :, slots], scores=scores)
 
 
 def _refit(job: Job, position: int, indices: Iterable[int], stop: int, route: str) -> Iterator[Block]:

@@ -18,6 +18,7 @@ from outsample.core.splits import Complements, Splits, from_fold_labels
 from outsample.core.step import Estimator, Step
 from outsample.evidence.clustered import Sample
 from outsample.metrics.scorecard import CACHE_CELLS
+from outsample.models.near_range import NearRange
 from outsample.predicting.conformal import independent_size, plus_bounds, strangeness, upper_rank
 from outsample.selection.chosen import Chosen
 from outsample.shortcuts.linear.least_squares import LeastSquares, RidgeRegression
@@ -42,6 +43,7 @@ def linear_jackknife(chosen: Chosen, features: Features) -> Lines | None:
     if not chosen.study.options.shortcuts or not chain or not _is_plain_line(chain[-1]):
         return None
     *steps, final = chain
+    holder = steps.pop() if steps and steps[-1].kind is NearRange else None
     scaling = as_scaling(steps[-1], data.weights) if steps else None
     weights = data.weights if final.weighted else None
     if scaling and scaling.weights is not weights:
@@ -61,6 +63,12 @@ def linear_jackknife(chosen: Chosen, features: Features) -> Lines | None:
         float(final.settings.get("alpha", 0)),
         bool(scaling and scaling.with_std),
     )
+    if holder:
+        held = holder.build().fit(own).transform(new)
+        for row in np.union1d(own.argmin(axis=0), own.argmax(axis=0)):  # without these rows the range is narrower
+            if not np.array_equal(holder.build().fit(np.delete(own, row, axis=0)).transform(new), held):
+                lines[row] = np.nan
+        new = held
     return Lines(np.column_stack([np.ones(len(new)), new - centre]), lines)
 
 

@@ -70,6 +70,12 @@ class Columns(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # t
         dates = [f"{name} ({part})" for name in self.dates for part in DATE_PARTS]
         return np.array([*map(str, self._number_names), *dates, *map(str, self.words)], dtype=object)
 
+    def positions(self, names: Names) -> tuple[int, ...]:
+        """Where the numbers among these columns, and the trends of the dates among them, lie in the output."""
+        wanted, numbers = set(names), self._number_names
+        trends = {len(numbers) + at * len(DATE_PARTS): name for at, name in enumerate(self.dates)}
+        return tuple(at for at, name in (dict(enumerate(numbers)) | trends).items() if name in wanted)
+
     @property
     def _number_names(self) -> list[Hashable]:
         return self._names_except((*self.left_out, *self.dates, *self.words))

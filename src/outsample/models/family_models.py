@@ -25,6 +25,7 @@ from outsample.core.versions import lasso_logistic_settings, respell
 from outsample.metrics.builtin import F1, MAE
 from outsample.models.grid import Grid, grid
 from outsample.models.guess import GuessClassifier
+from outsample.models.near_range import NearRange
 from outsample.models.neighbors import NeighborsClassifier, NeighborsRegressor
 from outsample.models.preparation import Preparation, Steps
 
@@ -77,6 +78,13 @@ class Problem:
         )
 
     @property
+    def bounding(self) -> Steps:
+        """The step for a straight line, which a far-out row would throw."""
+        if self.preparation.sparse:
+            return ()
+        return (("bound", NearRange(self.preparation.steps[0][1].positions(self.data.drifting))),)
+
+    @property
     def densifying(self) -> Steps:
         """The step for a model that cannot take a sparse matrix."""
         components = max(1, min(SPARSE_COMPONENTS, self.n_rows // 2))
@@ -107,8 +115,8 @@ def _guess(problem: Problem) -> GuessClassifier:
 def linear(problem: Problem) -> Grid:
     if problem.classifies:
         model = _logistic(problem).set_params(**dict([respell(LogisticRegression, "C", UNPENALISED_C)]))
-        return problem.grid("linear", "plain logistic regression", model)
-    return problem.grid("linear", "least squares", LinearRegression())
+        return problem.grid("linear", "plain logistic regression", model, problem.bounding)
+    return problem.grid("linear", "least squares", LinearRegression(), problem.bounding)
 
 
 def _logistic(problem: Problem) -> LogisticRegression:
@@ -121,9 +129,13 @@ def ridge(problem: Problem) -> Grid:
     strongest = 10 * max(problem.n_rows, problem.width) * mean_weight
     if problem.classifies:
         values = ladder(1 / strongest, 1000 / mean_weight)
-        return problem.grid("ridge", "logistic regression with a ridge penalty", _logistic(problem), C=values)
+        return problem.grid(
+            "ridge", "logistic regression with a ridge penalty", _logistic(problem), problem.bounding, C=values
+        )
     model = Ridge(tol=1e-8) if problem.preparation.sparse else Ridge()
-    return problem.grid("ridge", "ridge regression", model, alpha=ladder(0.001 * mean_weight, strongest, (1, 2, 5)))
+    return problem.grid(
+        "ridge", "ridge regression", model, problem.bounding, alpha=ladder(0.001 * mean_weight, strongest, (1, 2, 5))
+    )
 
 
 def lasso(problem: Problem) -> Grid:
@@ -131,10 +143,13 @@ def lasso(problem: Problem) -> Grid:
     tall = problem.n_rows > 2 * problem.width and not problem.preparation.sparse
     if problem.classifies:
         values = ladder(2 / problem.total_weight, (1000 if tall else 100) / problem.total_weight, (1, 2, 5))
-        return problem.grid("lasso", "logistic regression with a lasso penalty", _lasso_logistic(problem), C=values)
+        return problem.grid(
+            "lasso", "logistic regression with a lasso penalty", _lasso_logistic(problem), problem.bounding, C=values
+        )
     spread = float(np.std(problem.data.target.values)) or 1.0
     values = ladder(spread / (3000 if tall else 1000 if problem.preparation.sparse else 100), spread, (1, 2, 3, 5, 7))
-    return problem.grid("lasso", "the lasso", Lasso(precompute=tall, tol=1e-8, max_iter=1_000_000), alpha=values)
+    model = Lasso(precompute=tall, tol=1e-8, max_iter=1_000_000)
+    return problem.grid("lasso", "the lasso", model, problem.bounding, alpha=values)
 
 
 def _lasso_logistic(problem: Problem) -> LogisticRegression:

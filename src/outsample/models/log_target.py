@@ -40,7 +40,7 @@ def _of_logarithm(entry: Grid) -> Grid:
     *steps, (name, model) = entry.estimator.steps
     if entry.name == "ridge":
         # A straight line through a far-out row would be exponentiated, so features are held to the training range.
-        steps.append(("bound", MinMaxScaler((0, 5), clip=True)))
+        steps[-1] = ("bound", MinMaxScaler((0, 5), clip=True))
     wrapped = TransformedTargetRegressor(model, func=np.log1p, inverse_func=np.expm1, check_inverse=False)
     settings = [{key.replace("__", "__regressor__"): value for key, value in each.items()} for each in entry.settings]
     words = f"{entry.words} on the logarithm of the target"

@@ -78,7 +78,10 @@ def _sparse_preparation(data: Dataset) -> Preparation:
     dense = width <= DENSE_COLUMNS and width * len(data) <= ENCODED_CELLS
     # Centring would fill in the zeros.
     keeping_zeros = ("fill", SimpleImputer(keep_empty_features=True)), ("scale", MaxAbsScaler())
-    steps = (("columns", Columns(data.left_out, dense=dense)), *(_number_steps() if dense else keeping_zeros))
+    steps = (
+        ("columns", Columns(data.left_out, dense=dense).fit(data.X)),
+        *(_number_steps() if dense else keeping_zeros),
+    )
     return Preparation(
         steps, width, not dense, tuple(_blank_notes(np.where(np.isinf(data.X.data), np.nan, data.X.data)))
     )

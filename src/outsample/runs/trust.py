@@ -17,6 +17,7 @@ BUILDING_BLOCKS = frozenset(
         "outsample.models.best_subset.BestSubsetRegressor",
         "outsample.models.columns.Columns",
         "outsample.models.guess.GuessClassifier",
+        "outsample.models.near_range.NearRange",
         "outsample.models.neighbors.NeighborsClassifier",
         "outsample.models.neighbors.NeighborsRegressor",
         "sklearn.compose.make_column_selector",

@@ -14,8 +14,9 @@ from sklearn.preprocessing import (
     StandardScaler,
 )
 
-from outsample.core.arrays import Floats
+from outsample.core.arrays import Bools, Floats
 from outsample.core.features import Features, numeric_matrix
+from outsample.core.splits import Complements, Splits
 from outsample.core.step import Estimator, Step
 from outsample.shortcuts.protocol import ANY, FLAG, NUMBER, Scaling, Verified, is_verified
 
@@ -69,6 +70,19 @@ def ignores_target(estimator: Estimator) -> bool:
         return all(ignores_target(part) for part in (estimator.remainder, *(t[1] for t in estimator.transformers)))
     known = type(estimator) in _UNSUPERVISED or isinstance(estimator, str)
     return known or _marked(estimator, "learns_nothing") or _marked(estimator, "ignores_target")
+
+
+def splits_within_range(step: Step, X: Floats, splits: Splits) -> Bools:
+    """The splits on which a `NearRange` step changes nothing, whether or not the columns are scaled first."""
+    holder, within = step.build(), np.ones(len(splits), dtype=bool)
+    suspects = np.arange(len(splits))
+    if isinstance(splits, Complements):  # the rest train on each column's whole range
+        extreme = np.isin(splits.test_rows, [X.argmin(axis=0), X.argmax(axis=0)])
+        suspects = np.unique(splits.split_of_slot[extreme])
+    for index in suspects.tolist():
+        test = X[splits.test(index)]
+        within[index] = np.array_equal(holder.fit(X[splits.train(index)]).transform(test), test)
+    return within
 
 
 def as_scaling(step: Step, weights: Floats | None) -> Scaling | None:
