@@ -1,0 +1,1 @@
+"""The parts of our own families, whose models add up scores and turn them into predictions."""

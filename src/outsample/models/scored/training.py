@@ -1,0 +1,81 @@
+"""Training rows as our own families take them, with the additive fit that they all start from."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from outsample.core.arrays import Array, Bools, Floats, chunks
+from outsample.models.scored.penalised import Coefficients, Penalised
+from outsample.models.scored.response import Response
+from outsample.models.scored.terms import Terms, find_categories, plan_terms
+
+MOST_ROWS = 50_000  # for a few hundred coefficients, further rows lower the error by under half a percent
+ROWS_A_LEVEL = 50
+CHUNK_CELLS = 1 << 21
+
+
+@dataclass(frozen=True, eq=False)
+class AdditiveFit:
+    terms: Terms
+    coefficients: Coefficients
+
+    def scores(self, X: Floats) -> Floats:
+        return additive_scores(self.terms, [self.coefficients], X)[0]
+
+
+def additive_scores(terms: Terms, solutions: list[Coefficients], X: Floats) -> Floats:
+    """Solutions x rows x outputs."""
+    parts = []
+    for rows in chunks(len(X), 1 + len(solutions[0].slopes), CHUNK_CELLS):
+        block = np.asfortranarray(X[rows])
+        design, positions = terms.design(block), [category.positions(block) for category in terms.large]
+        parts.append([solution.scores(design, positions) for solution in solutions])
+    return np.concatenate(parts, axis=1)
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """`y` holds numbers, or positions in `classes`. Every weight is positive, and a weight of 1 is one row."""
+
+    X: Floats
+    y: Array
+    weights: Floats
+    categorical: Bools
+    response: Response
+    classes: Array | None
+
+    @cached_property
+    def encoded(self) -> Floats:
+        return self.response.encode(self.y)
+
+    def sample(self, most: int) -> "Training":
+        """At most this many rows, the same on every call."""
+        if len(self.X) <= most:
+            return self
+        rows = np.sort(np.random.default_rng(0).choice(len(self.X), most, replace=False))
+        return Training(self.X[rows], self.y[rows], self.weights[rows], self.categorical, self.response, self.classes)
+
+    @cached_property
+    def additive(self) -> tuple[Terms, Penalised]:
+        categories = find_categories(self.X, self.categorical)
+        rows = self.sample(max([MOST_ROWS, *(ROWS_A_LEVEL * len(category.levels) for category in categories)]))
+        X = np.asfortranarray(rows.X)
+        terms = plan_terms(X, categories, np.flatnonzero(~self.categorical), rows.encoded, rows.weights)
+        large = [(category.positions(X), len(category.levels)) for category in terms.large]
+        return terms, Penalised(terms.design(X), terms.blocks, rows.encoded, rows.weights, self.response, large=large)
+
+    @cached_property
+    def start(self) -> AdditiveFit:
+        terms, fit = self.additive
+        return AdditiveFit(terms, fit.solution())
+
+    @cached_property
+    def start_scores(self) -> Floats:
+        scores = self.additive[1].scores
+        return scores if len(scores) == len(self.X) else self.start.scores(self.X)
+
+    def total_factor(self, scores: Floats) -> float:
+        """What makes the predictions from these rows' scores add up to the true total."""
+        predicted = float(self.weights @ self.response.decode(scores))
+        return float(self.weights @ self.y) / predicted if predicted > 0 else 1.0
