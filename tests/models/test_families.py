@@ -12,7 +12,8 @@ import outsample
 from outsample.fitting.choice import make_design
 from outsample.fitting.study import prepare
 from outsample.metrics.baseline import guess
-from outsample.models.family_models import FAMILIES, ladder
+from outsample.models.families import FAMILIES
+from outsample.models.family_models import ladder
 
 WORDS = np.array(["the", "parcel", "came", "late", "early", "broken", "fine", "again", "today"])
 
@@ -49,6 +50,8 @@ def quick(models, X, y, **options):
 def test_every_family_learns_from_a_messy_table(family, task):
     X, y = messy()
     y = y if task == "regression" else np.where(y > 1, "high", "low")
+    if family == "poisson":
+        task, y = "regression", np.exp(messy()[1] / 8)
     result = quick(family, X, y)
     assert not result.predictions.errors
     assert not result.predictions.notes

@@ -23,8 +23,7 @@ from sklearn.svm import SVC
 import outsample
 from outsample import InputError
 from outsample.fitting.study import prepare
-from outsample.models.families import family_grids
-from outsample.models.family_models import FAMILIES
+from outsample.models.families import FAMILIES, family_grids
 from outsample.models.log_target import log_grids
 from outsample.runs import folder
 from outsample.runs.model import RunWarning, load_model, model_files
@@ -147,7 +146,7 @@ def test_every_family_is_stored_and_rebuilt_with_the_fixed_list(task):
     table = clinic().assign(remark=[f"seen by doctor {at % 30} on day {at}" for at in range(60)])
     y = table.pop("stay")
     y = y if task == "regression" else pd.qcut(y, 2 + (task == "three classes"), labels=False).astype(str)
-    study = prepare(list(FAMILIES), table, y)
+    study = prepare([name for name in FAMILIES if name != "poisson" or task == "regression"], table, y)
     data, models = study.data, [each.build() for each in {c.family: c for c in study.candidates[::-1]}.values()]
     if task == "regression":
         grids = [grid for each in family_grids(["ridge", "boosting"], data, study.metric)[0] for grid in each]

@@ -6,9 +6,11 @@ from outsample.core.arrays import Floats
 from outsample.models.scored.estimator import Scored, ScoredClassifier, ScoredRegressor
 from outsample.models.scored.penalised import Coefficients, require_alpha
 from outsample.models.scored.training import AdditiveFit, Training, additive_scores
+from outsample.models.traits import Traits
 
 
 class _Additive(Scored):
+    traits = Traits()
     varied = "alpha"
     alpha: float
 
@@ -28,7 +30,7 @@ class _Additive(Scored):
 
 
 def _factors(training: Training, solutions: list[Coefficients]) -> list[float]:
-    if not training.response.is_logarithmic:
+    if not training.response.keeps_total:
         return [1.0] * len(solutions)
     return list(map(training.total_factor, additive_scores(training.additive[0], solutions, training.X)))
 
@@ -41,7 +43,8 @@ class AdditiveRegressor(ScoredRegressor, _Additive):
     alpha : float
         Multiplies those penalties.
     loss : {"squared_error", "poisson", "log_squared_error"}
-        With the last two the effects multiply, and the training rows' predictions add up to their total.
+        With the last two the effects multiply. "poisson" predicts means, which keep the training rows' total, and
+        "log_squared_error" typical values.
     categories : positions of the columns that hold codes.
     unit_weight : the sample weight that counts as one row.
     """

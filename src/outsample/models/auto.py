@@ -3,7 +3,8 @@
 from dataclasses import dataclass, replace
 
 from outsample.core.notes import Note
-from outsample.models.family_models import FAMILIES, SPARSE_COMPONENTS, Problem
+from outsample.models.family_models import SKLEARN_FAMILIES as FAMILIES
+from outsample.models.family_models import SPARSE_COMPONENTS, Problem
 from outsample.models.grid import Grid
 from outsample.models.log_target import is_skewed, log_grids
 

@@ -10,13 +10,16 @@ import numpy as np
 
 from outsample.core.arrays import Floats
 from outsample.models.scored.estimator import Scored, ScoredClassifier, ScoredRegressor
-from outsample.models.scored.training import Training
+from outsample.models.scored.penalised import Coefficients
+from outsample.models.scored.terms import Terms
+from outsample.models.scored.training import AdditiveFit, Training
+from outsample.models.traits import TREE_ENSEMBLE
 
 _OBJECTIVES = {"squared_error": "l2", "log_squared_error": "l2", "absolute_error": "l1"}
 # One thread and one way to build histograms, so that the trees are the same on any machine.
 _FIXED = {"num_threads": 1, "deterministic": True, "force_row_wise": True, "verbosity": -1, "metric": "none"}
 _CATEGORIES = {"min_data_per_group": 50, "cat_smooth": 20, "max_cat_threshold": 8}
-EXTRA: dict[str, Any] = {}
+START_SHARE = 0.6  # of the additive effects: trees can add the rest, but cannot undo what is wrong in a few rows
 SMALL_ROWS, SMALL_BINS, BINS = 3_000, 63, 127
 
 
@@ -43,7 +46,7 @@ def _lightgbm() -> Any:
 
 @lru_cache(maxsize=8)
 def _parsed(text: str) -> Any:
-    return _lightgbm().Booster(model_str=text, params={"verbosity": -1})
+    return _lightgbm().Booster(model_str=text)
 
 
 def _tree_scores(booster: Any, X: Floats, first: int = 0) -> Floats:
@@ -54,13 +57,13 @@ class _Growth:
     """A booster that can be grown further."""
 
     def __init__(self, training: Training, start: Floats, settings: dict[str, Any]) -> None:
-        self.training, self.start, self.ended = training, start, False
+        self.training = training
         labels = training.y if training.response.classifies else training.encoded[:, 0]
         data = _lightgbm().Dataset(
             training.X,
             labels,
             weight=None if (training.weights == 1).all() else training.weights,
-            init_score=np.broadcast_to(start, training.encoded.shape).ravel(order="F"),
+            init_score=start.ravel(order="F"),
             categorical_feature=np.flatnonzero(training.categorical).tolist(),
             params=settings,
         )
@@ -73,19 +76,18 @@ class _Growth:
         self.rounds = rounds
 
     def factor(self) -> float:
-        response = self.training.response
-        if not response.is_logarithmic:
+        if not self.training.response.keeps_total:
             return 1.0
 
         def from_fitted(fitted: Floats, _: Any) -> tuple[str, float, bool]:
-            scores = fitted if response.is_linear else np.log(fitted)
-            return "factor", self.training.total_factor(scores[:, None]), False
+            return "factor", self.training.total_factor(np.log(fitted)[:, None]), False
 
         # LightGBM shows the training rows' scores only to a metric. Predicting them again would double the time.
         return float(self.booster.eval_train(from_fitted)[0][2])
 
 
 class _Boosted(Scored):
+    traits = TREE_ENSEMBLE
     varied = "n_estimators"
     n_estimators: int
     start: str
@@ -98,19 +100,18 @@ class _Boosted(Scored):
     random_state: int | None
 
     def _fit(self, training: Training) -> float:
-        growth = self._growth(training)
+        self.start_ = self._start(training)
+        growth = self._growth(training, self.start_)
         growth.grow_to(_require_rounds(self.n_estimators))
-        self.start_ = training.start if self.start == "additive" else growth.start
         self.trees_ = growth.booster.model_to_string()
         return growth.factor()
 
     def _scores(self, X: Floats) -> Floats:
-        start = self.start_ if isinstance(self.start_, np.ndarray) else self.start_.scores(X)
-        return start + _tree_scores(_parsed(self.trees_), X)
+        return self.start_.scores(X) + _tree_scores(_parsed(self.trees_), X)
 
     def path(self, training: Training, X: Floats, values: Sequence[int]) -> Iterator[Floats]:
-        growth = self._growth(training)
-        scores = training.start.scores(X) if self.start == "additive" else growth.start
+        start = self._start(training)
+        growth, scores = self._growth(training, start), start.scores(X)
         for rounds in values:
             # A round that finds no split adds no tree, so the booster's own count is the one to go by.
             first = growth.booster.current_iteration()
@@ -119,11 +120,19 @@ class _Boosted(Scored):
                 scores = scores + _tree_scores(growth.booster, X, first)
             yield growth.factor() * training.response.decode(scores)
 
-    def _growth(self, training: Training) -> _Growth:
+    def _start(self, training: Training) -> AdditiveFit:
         if self.start not in ("constant", "additive"):
             raise ValueError(f"`start` must be 'constant' or 'additive', not {self.start!r}.")
-        response = training.response
-        constant = response.constant(training.encoded, training.weights)[None]
+        constant = training.constant[0]
+        if self.start == "constant":
+            return AdditiveFit(Terms([], []), Coefficients(constant, np.empty((0, len(constant))), []))
+        full = training.start.coefficients
+        intercept = constant + START_SHARE * (full.intercept - constant)
+        # Trees cannot tell thousands of levels apart, so those effects are kept whole.
+        return AdditiveFit(training.start.terms, Coefficients(intercept, START_SHARE * full.slopes, full.levels))
+
+    def _growth(self, training: Training, start: AdditiveFit) -> _Growth:
+        response, constant = training.response, training.constant
         # Leaves and penalties are measured in rows of typical curvature, so that weights act as repeated rows do.
         row = float(response.curvature(response.expected(constant)).mean())
         settings = {
@@ -135,14 +144,13 @@ class _Boosted(Scored):
             "min_data_in_bin": 1,
             "min_sum_hessian_in_leaf": (self.min_samples_leaf - 0.5) * row * (0.5 if response.classifies else 1),
             "lambda_l2": self.reg_lambda,
-            "feature_fraction": self.max_features,
+            "feature_fraction_bynode": self.max_features,
             "extra_trees": self.extra_trees,
-            "max_bin": SMALL_BINS if len(training.X) < SMALL_ROWS else BINS,
+            "max_bin": SMALL_BINS if training.weights.sum() < SMALL_ROWS else BINS,
             "poisson_max_delta_step": 0.1,
             "seed": int(np.random.default_rng(self.random_state).integers(2**31 - 1)),
         }
-        start = training.start_scores if self.start == "additive" else constant
-        return _Growth(training, start, settings | _CATEGORIES | _FIXED | EXTRA)
+        return _Growth(training, start.scores(training.X), settings | _CATEGORIES | _FIXED)
 
 
 def _require_rounds(rounds: Any) -> int:
@@ -158,10 +166,10 @@ class BoostedRegressor(ScoredRegressor, _Boosted):
     ----------
     n_estimators : the number of rounds.
     start : {"constant", "additive"}
-        What the first tree corrects: the best constant, or the fit of `AdditiveRegressor`.
+        What the first tree corrects: the best constant, or most of the way from it to the fit of `AdditiveRegressor`.
     learning_rate, num_leaves, reg_lambda, extra_trees : as in LightGBM.
     min_samples_leaf : about the least weight in a leaf, in rows.
-    max_features : the share of the columns that each tree sees.
+    max_features : the share of the columns that each split chooses from.
     random_state : int, optional
     loss : {"squared_error", "absolute_error", "poisson", "log_squared_error"}
     categories, unit_weight : as for `AdditiveRegressor`.

@@ -7,9 +7,13 @@ from outsample.core.errors import require_choice
 from outsample.core.metric import Metric
 from outsample.core.notes import Note
 from outsample.models.auto import plan_auto
-from outsample.models.family_models import FAMILIES, Problem
+from outsample.models.boosted import lightgbm_problem
+from outsample.models.family_models import SKLEARN_FAMILIES, Problem
 from outsample.models.grid import Grid
+from outsample.models.own_families import NEED_LIGHTGBM, OWN_FAMILIES, stand_in_notes
 from outsample.models.preparation import plan_preparation
+
+FAMILIES = SKLEARN_FAMILIES | OWN_FAMILIES
 
 
 def family_grids(
@@ -20,5 +24,13 @@ def family_grids(
         require_choice("model family called", name, [*FAMILIES, "auto"])
     problem = Problem(data, metric, plan_preparation(data))
     auto = plan_auto(problem) if "auto" in names else None
+    stand_in = next((name for name in ("boosting", *names) if name in names and _is_boosting(name)), None)
     grids = [auto.grids if auto and name == "auto" else [FAMILIES[name](problem)] for name in names]
-    return grids, [*problem.preparation.notes, *(auto.notes if auto else ())], auto.folds if auto else None
+    grids = [[] if _is_boosting(name) and name != stand_in else each for name, each in zip(names, grids, strict=True)]
+    notes = [*problem.preparation.notes, *(auto.notes if auto else ()), *stand_in_notes(names)]
+    return grids, notes, auto.folds if auto else None
+
+
+def _is_boosting(name: str) -> bool:
+    """Itself, or as a stand-in. It is tried only once."""
+    return name == "boosting" or (name in NEED_LIGHTGBM and lightgbm_problem() is not None)

@@ -192,6 +192,6 @@ def boosting(problem: Problem) -> Grid:
     return problem.grid("boosting", "gradient boosting", model, problem.densifying, max_iter=rounds)
 
 
-FAMILIES: dict[str, Callable[[Problem], Grid]] = {
+SKLEARN_FAMILIES: dict[str, Callable[[Problem], Grid]] = {
     family.__name__: family for family in (baseline, linear, ridge, lasso, knn, tree, forest, boosting)
 }

@@ -6,19 +6,19 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import cholesky, lapack
 
-from outsample.core.arrays import Floats, chunks
+from outsample.core.arrays import Floats, Ints, chunks
 from outsample.models.scored.estimator import Scored, ScoredClassifier, ScoredRegressor
 from outsample.models.scored.penalised import Coefficients, Penalised, require_alpha
 from outsample.models.scored.terms import Category, Number
 from outsample.models.scored.training import CHUNK_CELLS, AdditiveFit, Training
+from outsample.models.traits import KERNEL
 
 MOST_ROWS = 20_000
 LEAST_EFFECT = 0.05  # of the mean effect, so that a column which matters only beside another still counts
 WIDTH = 2.5  # of the kernel, in typical distances between rows
 JITTER = 1e-6
 MOST_SPREADS = 4
-OFFSET = False
-WARP = 0.35
+RANK_SHARE = 0.35
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +40,7 @@ def _coordinates(additive: AdditiveFit, X: Floats) -> Iterator[Floats]:
             values = term.filled(X)
             rank = np.interp(values, term.knots, np.linspace(-1.7, 1.7, len(term.knots)))
             line = np.clip((values - term.centre) / term.spread, -MOST_SPREADS, MOST_SPREADS)
-            yield (WARP * rank + (1 - WARP) * line)[:, None]
+            yield (RANK_SHARE * rank + (1 - RANK_SHARE) * line)[:, None]
         else:
             effects = coefficients.slopes[span]
             yield np.vstack([effects, np.zeros_like(effects[:1])])[term.positions(X)]
@@ -89,10 +89,11 @@ class KernelFit:
         for rows in chunks(len(X), len(self.landmarks), CHUNK_CELLS):
             likeness = _matern(self.space.place(X[rows]), self.landmarks)
             parts.append([solution.scores(likeness) for solution in self.solutions])
-        return np.concatenate(parts, axis=1) + (self.space.additive.scores(X) if OFFSET else 0)
+        return np.concatenate(parts, axis=1)
 
 
 class _Kernel(Scored):
+    traits = KERNEL
     varied = "alpha"
     alpha: float
     n_components: int
@@ -118,12 +119,11 @@ class _Kernel(Scored):
         factor = cholesky(_matern(landmarks, landmarks) + JITTER * np.eye(len(landmarks)), check_finite=False)
         whitening = lapack.dtrtri(factor)[0]
         design = _matern(points, landmarks) @ whitening
-        offset = training.start.scores(rows.X) if OFFSET else None
-        fit = Penalised(design, [(0, len(landmarks))], rows.encoded, rows.weights, rows.response, offset=offset)
+        fit = Penalised(design, [(0, len(landmarks))], rows.encoded, rows.weights, rows.response)
         solutions = [fit.solution(require_alpha(alpha)) for alpha in alphas]
         return KernelFit(space, landmarks, [Coefficients(s.intercept, whitening @ s.slopes, []) for s in solutions])
 
-    def _landmark_rows(self, X: Floats) -> Floats:
+    def _landmark_rows(self, X: Floats) -> Ints:
         """Distinct rows at random, the same in whatever order the rows come and however often."""
         rng = np.random.default_rng(self.random_state)
         keys = (np.nan_to_num(X, nan=np.pi) * rng.normal(size=X.shape[1])).sum(axis=1)
@@ -131,7 +131,7 @@ class _Kernel(Scored):
 
 
 def _factors(training: Training, fit: KernelFit) -> list[float]:
-    if not training.response.is_logarithmic:
+    if not training.response.keeps_total:
         return [1.0] * len(fit.solutions)
     return list(map(training.total_factor, fit.scores(training.X)))
 

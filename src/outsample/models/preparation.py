@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.compose import ColumnTransformer
-from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MaxAbsScaler, OneHotEncoder, StandardScaler
@@ -17,6 +16,7 @@ from outsample.core.errors import InputError, listing
 from outsample.core.features import Features, column_names
 from outsample.core.notes import Note, counted
 from outsample.core.step import Estimator
+from outsample.models.codes import Codes, word_indicators
 from outsample.models.column_kinds import BLANK, Kind, other_kinds
 from outsample.models.columns import Columns, Names
 
@@ -32,12 +32,18 @@ Steps = tuple[tuple[str, Estimator], ...]
 
 @dataclass(frozen=True, eq=False)
 class Preparation:
-    """The leading steps, about how many columns they give, whether those are sparse, and what they do in words."""
+    """The leading steps, about how many columns they give, whether those are sparse, and what they do in words.
+
+    `coded` is the lighter preparation for models that take blanks, and codes in the columns `categories`.
+    """
 
     steps: Steps
     width: int
     sparse: bool
     notes: tuple[Note, ...]
+    coded: Steps
+    coded_width: int
+    categories: tuple[int, ...] = ()
 
 
 def plan_preparation(data: Dataset) -> Preparation:
@@ -52,7 +58,8 @@ def plan_preparation(data: Dataset) -> Preparation:
     if columns.words:
         return _encoding_preparation(columns, converted, categories, texts)
     notes = (*_blank_notes(converted), *_conversion_notes(columns))
-    return Preparation((("columns", columns), *_number_steps()), converted.shape[1], False, notes)
+    steps, width = (("columns", columns), *_number_steps()), converted.shape[1]
+    return Preparation(steps, width, False, notes, steps[:1], width)
 
 
 def _require_table(data: Dataset) -> None:
@@ -82,9 +89,8 @@ def _sparse_preparation(data: Dataset) -> Preparation:
         ("columns", Columns(data.left_out, dense=dense).fit(data.X)),
         *(_number_steps() if dense else keeping_zeros),
     )
-    return Preparation(
-        steps, width, not dense, tuple(_blank_notes(np.where(np.isinf(data.X.data), np.nan, data.X.data)))
-    )
+    notes = tuple(_blank_notes(np.where(np.isinf(data.X.data), np.nan, data.X.data)))
+    return Preparation(steps, width, not dense, notes, steps[:1] if dense else steps, width)
 
 
 def _encoding_preparation(columns: Columns, converted: pd.DataFrame, categories: Names, texts: Names) -> Preparation:
@@ -102,7 +108,10 @@ def _encoding_preparation(columns: Columns, converted: pd.DataFrame, categories:
     )
     width = n_numbers + sum(min(count, most_levels) for count in levels) + most_words * len(texts)
     encoder = _encoder(n_numbers, len(categories), len(texts), most_levels, most_words)
-    return Preparation((("columns", columns), ("encode", encoder)), width, False, notes)
+    coded = ("columns", columns), ("codes", Codes(n_numbers, len(categories), most_words))
+    codes = range(n_numbers, n_numbers + len(categories))
+    steps = coded[0], ("encode", encoder)
+    return Preparation(steps, width, False, notes, coded, codes.stop + most_words * len(texts), tuple(codes))
 
 
 def _column_cap(widths: list[int], n_rows: int) -> int:
@@ -117,7 +126,7 @@ def _encoder(n_numbers: int, n_categories: int, n_texts: int, most_levels: int, 
     one_hot = OneHotEncoder(
         handle_unknown="infrequent_if_exist", min_frequency=2, max_categories=most_levels, sparse_output=False
     )
-    words = CountVectorizer(max_features=most_words, binary=True, token_pattern=r"\w+|^\W+$")
+    words = word_indicators(most_words)
     parts = [
         ("numbers", Pipeline(list(_number_steps())), list(range(n_numbers))),
         ("categories", one_hot, list(range(n_numbers, first_text))),
@@ -140,7 +149,9 @@ def _conversion_notes(columns: Columns) -> Iterator[Note]:
 
 def _encoding_notes(crowded: list[Hashable], most_levels: int, texts: Names, most_words: int) -> Iterator[Note]:
     if crowded:
-        message = f"Pooled all but the {most_levels - 1} commonest values of {listing(crowded)}."
+        message = (
+            f"Models that need indicators pool all but the {most_levels - 1} commonest values of {listing(crowded)}."
+        )
         yield Note("many_categories", message, "changed")
     if texts:
         yield Note("free_text", f"Read {listing(texts)} as free text, by its {most_words} commonest words.", "changed")

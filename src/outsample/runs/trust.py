@@ -8,13 +8,16 @@ from outsample.core.errors import InputError, listing
 
 _KERNELS = ("ConstantKernel", "DotProduct", "Matern", "Product", "RBF", "Sum", "WhiteKernel")
 _BOOSTERS = ("catboost.core.CatBoost", "lightgbm.sklearn.LGBM", "xgboost.sklearn.XGB", "xgboost.sklearn.XGBRF")
+_OWN_MODELS, _TASKS = ("Additive", "Boosted", "Kernel"), ("Classifier", "Regressor")
 
 # A recipe may name scikit-learn's estimators and these.
 BUILDING_BLOCKS = frozenset(
     {
         *(stem + task for stem in _BOOSTERS for task in ("Classifier", "Regressor")),
         "outsample.core.boosters.EncodedBooster",
+        *(f"outsample.models.{name.lower()}.{name}{task}" for name in _OWN_MODELS for task in _TASKS),
         "outsample.models.best_subset.BestSubsetRegressor",
+        "outsample.models.codes.Codes",
         "outsample.models.columns.Columns",
         "outsample.models.guess.GuessClassifier",
         "outsample.models.near_range.NearRange",
@@ -38,6 +41,12 @@ FITTED_PARTS = frozenset(
         "functools.partial",
         "lightgbm.basic.Booster",
         "numpy.dtype",
+        "outsample.models.kernel.KernelFit",
+        "outsample.models.kernel.Space",
+        "outsample.models.scored.penalised.Coefficients",
+        "outsample.models.scored.response.Response",
+        *(f"outsample.models.scored.terms.{name}" for name in ("Category", "Number", "Terms")),
+        "outsample.models.scored.training.AdditiveFit",
         "outsample.models.subset_path.SubsetFit",
         "outsample.models.subset_terms.Term",
         "outsample.models.subset_terms.Terms",

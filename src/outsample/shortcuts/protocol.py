@@ -5,7 +5,7 @@ declines. It never reports a failure: where the real estimator would raise, it d
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -55,6 +55,11 @@ class Fold:
         if train is None or test is None:
             raise Declined("the features are not dense, finite numbers")
         return train, test
+
+    @cached_property
+    def shared(self) -> dict[Hashable, Any]:
+        """Work on these very rows that one group of steps leaves for the next."""
+        return {}
 
     def each_target(self) -> list["Fold"]:
         values = self.target.values

@@ -12,6 +12,7 @@ from outsample.shortcuts.neighbors.shortcut import NearestNeighbours
 from outsample.shortcuts.paths.lasso import LassoPath
 from outsample.shortcuts.paths.logistic import LogisticPath
 from outsample.shortcuts.protocol import Declined, Shortcut, listed_name
+from outsample.shortcuts.scored import ScoredPath
 from outsample.shortcuts.transformed_target import TransformedTarget
 
 
@@ -35,6 +36,7 @@ _SHORTCUTS = (
     LogisticPath(),
     EnsembleSizes(),
     SharedSearch(),
+    ScoredPath(),
     TransformedTarget(find_shortcut),
 )
 SERVED: dict[type | str, Shortcut] = {kind: shortcut for shortcut in _SHORTCUTS for kind in shortcut.verified}

@@ -13,7 +13,7 @@ from sklearn.utils.validation import _check_sample_weight, check_is_fitted, vali
 from outsample.core.arrays import Array, Floats
 from outsample.core.features import Features
 from outsample.models.scored.response import class_response, number_response
-from outsample.models.scored.training import Training
+from outsample.models.scored.training import Training, distinct_rows
 
 _NUMBERS: dict[str, Any] = {"dtype": np.float64, "ensure_all_finite": "allow-nan"}
 
@@ -46,7 +46,7 @@ class Scored(BaseEstimator, ABC):
                 raise ValueError("The training rows hold only one class.")
         if not weights.all():
             X, y, weights = X[weights > 0], y[weights > 0], weights[weights > 0]
-        y = y.astype(np.float64) if classes is None else y
+        X, y, weights = distinct_rows(X, y.astype(np.float64) if classes is None else y, weights)
         response = number_response(self.loss, y, weights) if classes is None else class_response(len(classes))
         categorical = np.zeros(X.shape[1], dtype=bool)
         categorical[list(self.categories)] = True

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve, lapack
 
-from outsample.core.arrays import Floats, Ints
+from outsample.core.arrays import Array, Floats, Ints
 from outsample.models.scored.response import Response
 
 MOST_STEPS = 10
@@ -42,14 +42,16 @@ class _Levels:
 
     def __init__(self, positions: Ints, count: int, n_outputs: int) -> None:
         self.positions, self.count = positions, count
-        self.effects = np.zeros((count + 1, n_outputs))
-        self.information = np.zeros_like(self.effects)
+        self.effects: Floats = np.zeros((count + 1, n_outputs))
+        self.information: Floats = np.zeros_like(self.effects)
         self.penalty = 1 / FIRST_VARIANCE
 
     def step(self, residuals: Floats, curvature: Floats, longest: float) -> Floats:
         """Take Newton's step, and return the change in the scores."""
         gradient, self.information = self._sums(residuals), self._sums(curvature)
-        change = np.clip((gradient - self.penalty * self.effects) / (self.information + self.penalty), -longest, longest)
+        change = np.clip(
+            (gradient - self.penalty * self.effects) / (self.information + self.penalty), -longest, longest
+        )
         self.effects += change
         return change[self.positions]
 
@@ -58,7 +60,7 @@ class _Levels:
         return float((self.information / (self.information + self.penalty)).sum())
 
     def _sums(self, values: Floats) -> Floats:
-        sums = np.column_stack([np.bincount(self.positions, column, self.count + 1) for column in values.T])
+        sums: Array = np.column_stack([np.bincount(self.positions, column, self.count + 1) for column in values.T])
         sums[-1] = 0
         return sums
 
@@ -76,23 +78,21 @@ class Penalised:
         encoded: Floats,
         weights: Floats,
         response: Response,
-        *,
-        offset: Floats | None = None,
         large: Sequence[tuple[Ints, int]] = (),
     ) -> None:
         self._encoded, self._weights, self._response = encoded, weights, response
         self._means = weights @ design / weights.sum()
         design -= self._means
-        self.design = design
+        self._design = design
         self._kinds, self._sizes = np.array(blocks, dtype=np.intp).reshape(-1, 2).T
         self._block = np.repeat(np.arange(len(blocks)), self._sizes)
         self._levels = [_Levels(positions, count, response.n_outputs) for positions, count in large]
         # The intercept is the first coefficient, and its penalty only keeps the equations solvable.
         self._coefficients = np.zeros((1 + design.shape[1], response.n_outputs))
         self._penalties = np.append(PENALTY_RANGE[0], np.full(design.shape[1], 1 / FIRST_VARIANCE))
-        self._coefficients[0] = response.constant(encoded, weights) if offset is None else 0
-        self.scores = self._times(self._coefficients) + (0 if offset is None else offset)
-        self._gram = np.empty(0)
+        self._coefficients[0] = response.constant(encoded, weights)
+        self._scores = self._times(self._coefficients)
+        self._gram: Floats = np.empty(0)
         self._noise = 1.0
         self._fit()
 
@@ -103,7 +103,7 @@ class Penalised:
             extra = (alpha - 1) * np.append(0, self._penalties[1:])
             factor = cho_factor(self._gram + np.diag(self._penalties + extra), check_finite=False)
             coefficients = coefficients - cho_solve(factor, extra[:, None] * coefficients, check_finite=False)
-        levels = [
+        levels: list[Floats] = [
             each.effects * (each.information + each.penalty) / (each.information + alpha * each.penalty)
             for each in self._levels
         ]
@@ -112,15 +112,15 @@ class Penalised:
     def _fit(self) -> None:
         moved = np.inf
         for step in range(MOST_STEPS):
-            before = self.scores.copy()
-            expected = self._response.expected(self.scores)
+            before = self._scores.copy()
+            expected = self._response.expected(self._scores)
             curvature = self._response.curvature(expected) * self._weights[:, None]
             if not step or (not self._response.is_linear and moved > 10 * SETTLED):
                 self._gram = self._weighted_gram(curvature)
             inverse = _inverse(self._gram + np.diag(self._penalties))
             self._step(expected, inverse)
             self._step_levels()
-            moved = np.sqrt((curvature * (self.scores - before) ** 2).sum() / (self._weights.sum() * self._noise))
+            moved = np.sqrt((curvature * (self._scores - before) ** 2).sum() / (self._weights.sum() * self._noise))
             if step == MOST_STEPS - 1 or (step > 2 and moved < SETTLED):
                 return
             self._learn_penalties(np.diag(inverse))
@@ -128,8 +128,8 @@ class Penalised:
     def _weighted_gram(self, curvature: Floats) -> Floats:
         """One matrix for all outputs: exact for a single one, and a preconditioner for several classes."""
         shares = curvature.sum(axis=1) / self._free_outputs
-        scaled = self.design * np.sqrt(shares)[:, None]
-        sums = shares @ self.design
+        scaled = self._design * np.sqrt(shares)[:, None]
+        sums = shares @ self._design
         return np.block([[shares.sum(), sums], [sums[:, None], scaled.T @ scaled]])
 
     @property
@@ -137,10 +137,10 @@ class Penalised:
         return max(self._response.n_outputs - 1, 1)
 
     def _times(self, coefficients: Floats) -> Floats:
-        return coefficients[0] + self.design @ coefficients[1:]
+        return coefficients[0] + self._design @ coefficients[1:]
 
     def _across(self, values: Floats) -> Floats:
-        return np.vstack([values.sum(axis=0), self.design.T @ values])
+        return np.vstack([values.sum(axis=0), self._design.T @ values])
 
     def _step(self, expected: Floats, inverse: Floats) -> None:
         residuals = (self._encoded - expected) * self._weights[:, None]
@@ -151,12 +151,12 @@ class Penalised:
             size = self._step_size(direction, change)
             direction, change = size * direction, size * change
         self._coefficients += direction
-        self.scores += change
+        self._scores += change
 
     def _step_size(self, direction: Floats, change: Floats) -> float:
         def objective(size: float) -> float:
             penalty = self._penalties @ ((self._coefficients + size * direction) ** 2).sum(axis=1) / 2
-            return self._response.total_loss(self._encoded, self.scores + size * change, self._weights) + penalty
+            return self._response.total_loss(self._encoded, self._scores + size * change, self._weights) + penalty
 
         now = objective(0)
         return next((size for size in 0.5 ** np.arange(HALVINGS) if objective(size) <= now + 1e-9 * abs(now)), 0.0)
@@ -180,9 +180,9 @@ class Penalised:
     def _step_levels(self) -> None:
         weights, longest = self._weights[:, None], np.inf if self._response.is_linear else LONGEST_LEVEL_STEP
         for levels in self._levels:
-            expected = self._response.expected(self.scores)
+            expected = self._response.expected(self._scores)
             curvature = weights * self._response.curvature(expected)
-            self.scores += levels.step(weights * (self._encoded - expected), curvature, longest)
+            self._scores += levels.step(weights * (self._encoded - expected), curvature, longest)
 
     def _learn_penalties(self, variances: Floats) -> None:
         count = len(self._sizes)
@@ -202,7 +202,7 @@ class Penalised:
     def _dispersion(self, freedom: float) -> float:
         if self._response.classifies:
             return 1.0
-        expected, total = self._response.expected(self.scores), self._weights.sum()
+        expected, total = self._response.expected(self._scores), self._weights.sum()
         noise = self._weights @ (self._encoded - expected)[:, 0] ** 2
         if not self._response.is_linear:
             # Weighed as the score equations weigh it, since counts and costs seldom have Poisson's variance.

@@ -41,6 +41,11 @@ class Response:
     def is_logarithmic(self) -> bool:
         return self.loss in ("poisson", "log_squared_error")
 
+    @property
+    def keeps_total(self) -> bool:
+        """Whether predictions are rescaled to add up to the training total. Penalties and trees would lose some."""
+        return self.loss == "poisson"
+
     def encode(self, y: Array) -> Floats:
         if self.loss == "multiclass":
             return np.eye(self.n_outputs)[y]

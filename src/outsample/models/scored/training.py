@@ -12,6 +12,7 @@ from outsample.models.scored.terms import Terms, find_categories, plan_terms
 
 MOST_ROWS = 50_000  # for a few hundred coefficients, further rows lower the error by under half a percent
 ROWS_A_LEVEL = 50
+MOST_CELLS_SORTED = 1_000_000
 CHUNK_CELLS = 1 << 21
 
 
@@ -34,6 +35,15 @@ def additive_scores(terms: Terms, solutions: list[Coefficients], X: Floats) -> F
     return np.concatenate(parts, axis=1)
 
 
+def distinct_rows(X: Floats, y: Array, weights: Floats) -> tuple[Floats, Array, Floats]:
+    """Each row once with its total weight, in an order of their own. So a weight of 2 is just what a copy is."""
+    if X.size > MOST_CELLS_SORTED:
+        return X, y, weights
+    rows = np.ascontiguousarray(np.column_stack([X, y]))
+    _, firsts, places = np.unique(rows.view(f"V{8 * rows.shape[1]}")[:, 0], return_index=True, return_inverse=True)
+    return X[firsts], y[firsts], np.bincount(places, weights).astype(np.float64)
+
+
 @dataclass(frozen=True, eq=False)
 class Training:
     """`y` holds numbers, or positions in `classes`. Every weight is positive, and a weight of 1 is one row."""
@@ -48,6 +58,10 @@ class Training:
     @cached_property
     def encoded(self) -> Floats:
         return self.response.encode(self.y)
+
+    @cached_property
+    def constant(self) -> Floats:
+        return self.response.constant(self.encoded, self.weights)[None]
 
     def sample(self, most: int) -> "Training":
         """At most this many rows, the same on every call."""
@@ -69,11 +83,6 @@ class Training:
     def start(self) -> AdditiveFit:
         terms, fit = self.additive
         return AdditiveFit(terms, fit.solution())
-
-    @cached_property
-    def start_scores(self) -> Floats:
-        scores = self.additive[1].scores
-        return scores if len(scores) == len(self.X) else self.start.scores(self.X)
 
     def total_factor(self, scores: Floats) -> float:
         """What makes the predictions from these rows' scores add up to the true total."""
