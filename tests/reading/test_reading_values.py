@@ -2,10 +2,13 @@
 
 import io
 
+import openpyxl
 import pandas as pd
 import pytest
 
+import outsample
 from outsample.core.errors import InputError
+from outsample.core.inputs import make_dataset
 from outsample.reading.table import read_table
 
 MEASURED = [f"{step}.5" for step in range(30)]
@@ -26,6 +29,10 @@ def column(cells, **options):
     "cells",
     [
         ["00123", "123", "0456"],
+        ["01", "02", "10"],
+        [*LATE, "07"],
+        ["1:16", "1:32", "1:64"],
+        ["5m", "12m", "7m"],
         ["9007199254740993", "9007199254740992"],
         ["123456789012345678901234567890", "1"],
         [*LATE, "00123"],
@@ -172,7 +179,7 @@ def test_an_ambiguous_file_stops_and_the_option_settles_it(tmp_path, content, me
         ("a,b\n1,2\n3,4,5\n6,7", "Row 3 has more cells"),
         ("a,b\n" + "1,2\n" * 1500 + "3,4,5", "Row 1502 has more cells"),
         ("a,b\n" + "1,2\n" * 1500 + "3,4,5,6", "Row 1502 has more cells"),
-        ('a,b\n1,2\n3,"4\n5,6', "row 3 and never closes"),
+        ('a,b\n1,2\n3,"4\nand on', "row 3 and never closes"),
         ('[{"a": 1, "b": 2}]', "not a table"),
     ],
     ids=range(7),
@@ -210,7 +217,7 @@ def test_encoding_delimiter_and_header_options():
         ("By,Ann\n\nx,y\n1,2\n3,5", "x y", 2, ["title_rows"]),
         ("a,b\nx,y\nz,w", "a b", 2, []),
         ("land,2019\nPeru,1.5\nChad,3", "land 2019", 2, []),
-        ('a,b\n1,"5 in\n2,"6 in\n3,x\n', "a b", 2, ["stray_quote"]),
+        ('a,b\n1,"nail\n2,"pipe\n3,x\n', "a b", 3, ["stray_quote"]),
         ("who,x\nAl,refused\nBo,2.5\nCy,3.5\nDi,1.5", "who x", 4, ["stray_words"]),
         ("firm,x\nShell,5\nBP,7\nTotal,3", "firm x", 3, ["totals_row"]),
         ("a,b\n1,1\n2,2\n3,3", "a b", 3, []),
@@ -241,3 +248,57 @@ def test_a_large_file_on_disk_reads_as_its_bytes_do(tmp_path, top, late):
 
     assert outcome(path) == outcome(io.BytesIO(path.read_bytes()))
     path.unlink()
+
+
+@pytest.mark.parametrize(
+    ("cells", "seconds"),
+    [
+        (["51:18", "9:05", ""], [3078, 545, None]),
+        (["59:59", "1:02:03"], [3599, 3723]),
+        (["14:30", "09:05"], [52200, 32700]),
+        (["2:30 PM", "12:10 am"], [52200, 600]),
+        (["1:05.25", "0:59.5"], [65.25, 59.5]),
+        (["1h 30m", "45m", "PT2H"], [5400, 2700, 7200]),
+        (["1 days 02:00:00", "-1 days +23:00:00"], [93600, -3600]),
+    ],
+    ids=str,
+)
+def test_durations_become_seconds(cells, seconds):
+    assert column(cells) == (seconds, ["duration"])
+
+
+def test_durations_are_the_same_in_every_format():
+    table, stream = pd.DataFrame({"n": [1, 2, 3], "x": pd.to_timedelta([3078, 90000, 12.5], "s")}), io.BytesIO()
+    book = openpyxl.Workbook()
+    for row in [["n", "x"], *zip(table.n, [each.to_pytimedelta() for each in table.x], strict=True)]:
+        book.active.append(row)
+    book.save(stream)
+    for content in (table.to_csv(index=False).encode(), table.to_parquet(), stream.getvalue()):
+        assert read_table(io.BytesIO(content)).x.tolist() == [3078, 90000, 12.5]
+
+
+def test_percentages_and_fractions_share_a_scale_or_stop():
+    assert column(["51%", "0.513", "0.2", "7%"]) == ([51, 51.3, 20, 7], ["fractions", "unit"])
+    assert column(["51%", "48.5", "20", "7%"]) == ([51, 48.5, 20, 7], ["unit"])
+    with pytest.raises(InputError, match=r"`0.513` has no `%`.*--text"):
+        column(["51%", "0.513", "48", "7%"])
+
+
+THIS_YEAR = pd.Timestamp.now().year
+
+
+@pytest.mark.parametrize(("first", "last"), [(-90, -18), (-75, -60), (-107, -60), (-95, 0), (-20, -1), (-3, 6), (1, 5)])
+def test_years_of_two_digits_lie_in_the_past_or_the_near_future(first, last):
+    days = [pd.Timestamp(THIS_YEAR + ahead, 3, 25) for ahead in range(first, last + 1)]
+    assert column([f"{day:%d/%m/%y}" for day in days])[0] == days
+
+
+@pytest.mark.parametrize("bound", ["<90", "≤ 90", "unter 90", "<LOD"])
+def test_a_target_with_bounds_among_its_numbers_stops(bound):
+    content = "x,y\n" + "".join(f"{row % 7},{bound if row < 42 else 50.5 + row}\n" for row in range(200))
+    table = read(content)
+    for X, y in [(table, "Y"), (table[["x"]], table.y)]:
+        with pytest.raises(InputError, match=f"`{bound}`.*bias.*--missing"):
+            outsample.select("linear", X, y)
+    assert len(make_dataset(read(content, missing=[bound]), "y")[0]) == 158
+    assert len(make_dataset(table, "x")[0]) == 200

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from outsample.core.arrays import Array, Floats, Ints
+from outsample.core.censoring import require_uncensored
 from outsample.core.dataset import Dataset
 from outsample.core.errors import InputError, listing, require_choice
 from outsample.core.features import (
@@ -44,6 +45,7 @@ def make_dataset(
         require_choice("task", task, TASKS)
     if y is None:
         raise InputError("There is no target. Pass `y`, as values or as the name of a column.")
+    require_uncensored(X, y, task)
     reading_notes = _reading_notes(X)
     X, vectors, roles = _separate(X, {"y": y, "groups": groups, "time": time, "sample_weight": sample_weight})
     name = roles.pop("y", "y")

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from datetime import date
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from outsample.core.errors import InputError
 from outsample.core.notes import Note
-from outsample.reading.cells import Cells, is_filler
-from outsample.reading.options import option
+from outsample.reading.cells import Cells, is_filler, shortened
+from outsample.reading.options import Style, option
 
 _MONTH_NAMES = "january february march april may june july august september october november december"
 _MONTHS = {name[:length]: number for number, name in enumerate(_MONTH_NAMES.split(), 1) for length in (3, 4, 9)}
@@ -20,7 +21,7 @@ _YEAR = r"(?P<year>[0-9]{4}|[0-9]{2})"
 _FULL_YEAR = r"(?P<year>(?:18|19|20)[0-9]{2})"
 _TIME = (
     r"(?:(?:T|,? +)(?P<hour>[0-9]{1,2})(?P<rest>:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]{1,9})?)?)"
-    r" ?(?P<half>[ap]m)? ?(?:(?P<zone>[+-][0-9]{2}(?::?[0-9]{2})?)|Z|UTC|GMT)?)?"
+    r" ?(?P<half>[ap]m)? ?(?:(?P<zone>[+-][0-9]{2}(?::?[0-9]{2})?)|(?P<utc>Z|UTC|GMT))?)?"
 )
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6},? )?"
 _FORMS = [
@@ -39,6 +40,8 @@ _FORMS = [
     )
 ]
 ORDERS = ("dmy", "mdy")
+NEAR_FUTURE = 10  # years
+SEVERAL_ZONES = "several"
 
 
 class Moment(NamedTuple):
@@ -46,6 +49,8 @@ class Moment(NamedTuple):
 
     fixed: str | None
     by_order: dict[str, str]
+    short_year: bool = False  # two digits, for now taken to be from 1969 to 2068
+    zone: str = ""
 
     def iso(self, order: str) -> str | None:
         return self.fixed or self.by_order.get(order)
@@ -61,7 +66,7 @@ def moment(text: str) -> Moment | None:
     if "month" in parts:
         month = str(_MONTHS.get(parts["month"].lower(), parts["month"]))
         day = _day(parts["year"], month, parts.get("day", "1"))
-        return Moment(day + time, {}) if day else None
+        return Moment(day + time, {}, len(parts["year"]) == 2, _zone(parts)) if day else None
     first, second, last = parts["first"], parts["second"], parts["year"]
     days = {
         "dmy": _day(last, second, first),
@@ -69,7 +74,7 @@ def moment(text: str) -> Moment | None:
         "ymd": _day(first, second, last),
     }
     readings = {order: day + time for order, day in days.items() if day}
-    return Moment(None, readings) if readings else None
+    return Moment(None, readings, len(last) == 2, _zone(parts)) if readings else None
 
 
 def _day(year: str, month: str, day: str) -> str | None:
@@ -86,7 +91,24 @@ def _time(parts: dict[str, str]) -> str | None:
     hour = int(parts["hour"])
     if parts["half"]:
         hour = hour % 12 + 12 * (parts["half"].lower() == "pm")
-    return f"T{hour:02}{parts['rest']}{parts['zone'] or ''}" if hour < 24 else None
+    return f"T{hour:02}{parts['rest']}{_zone(parts)}" if hour < 24 else None
+
+
+def _zone(parts: dict[str, str]) -> str:
+    """The offset from UTC in the form +09:00, or nothing."""
+    offset = "+00" if parts["utc"] else (parts["zone"] or "").replace(":", "")
+    return offset and f"{offset[:3]}:{offset[3:] or '00'}"
+
+
+def _last_year(short_years: set[int]) -> int:
+    """The latest year that two digits can mean: this one, unless the column's years run on into the near future."""
+    now = date.today().year
+    ahead = np.array(sorted({(year - now - 1) % 100 for year in short_years}))
+    gaps = np.diff(ahead, append=ahead[0] + 100)
+    if ahead[0] >= NEAR_FUTURE or gaps.max() < 2 * NEAR_FUTURE:
+        return now
+    last = now + 1 + int(ahead[gaps.argmax()])
+    return last if last <= now + NEAR_FUTURE else last - 100
 
 
 @dataclass(frozen=True)
@@ -117,11 +139,30 @@ class DateColumn:
             f"Give `dmy` or `mdy` with {option('date_order')}."
         )
 
-    def convert(self, order: str) -> tuple[pd.Series, list[Note]]:
-        places = range(len(self.cells.values))
-        written = [day.iso(order) if (day := self.moments.get(place)) else None for place in places]
+    @property
+    def zones(self) -> set[str]:
+        return {day.zone for day in self.moments.values()} - {""}
+
+    def style(self, order: str) -> Style:
+        ordered = any(day.by_order for day in self.moments.values())
+        zone = SEVERAL_ZONES if len(self.zones) > 1 else min(self.zones, default="")
+        return {"date_order": order if ordered else "", "zone": zone}
+
+    def convert(self, order: str, last_year: int | None = None) -> tuple[pd.Series, list[Note]]:
+        """Times with a zone come out in UTC. A year of two digits is `last_year` at the latest."""
+        written = [""] * len(self.cells.values)
+        for place, day in self.moments.items():
+            written[place] = day.iso(order) or ""
+        short = {at: int(written[at][:4]) for at, day in self.moments.items() if day.short_year and written[at]}
+        last = last_year or (_last_year(set(short.values())) if short else 0)
+        years = {place: last - (last - year) % 100 for place, year in short.items()}
+        for place, year in years.items():
+            written[place] = f"{year}{written[place][4:]}"
         times = pd.to_datetime(written, format="ISO8601", utc=True, errors="coerce").tz_localize(None)
         notes = self.cells.stray_notes(times.isna().nonzero()[0].tolist(), "dates")
+        if years != short:
+            span = f"from {min(years.values())} to {max(years.values())}"
+            notes.append(Note("century", f"Took the years in `{shortened(self.cells.name)}` to run {span}.", "changed"))
         return self.cells.spread(times.to_numpy(), "datetime64[us]"), notes
 
     def _misfit(self, order: str) -> int | None:

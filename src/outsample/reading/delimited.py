@@ -9,12 +9,13 @@ from outsample.core.errors import InputError
 from outsample.core.notes import Note
 from outsample.reading import limits, scans
 from outsample.reading.c_parser import Body
-from outsample.reading.cells import BLANKS, trimmed
+from outsample.reading.cells import BLANKS, shortened, trimmed
 from outsample.reading.dialect import read_head
 from outsample.reading.grid import Column, Grid, exceeds_floats, is_text
 from outsample.reading.header import Row, find_header
 from outsample.reading.numerals import is_code, numeral
 from outsample.reading.options import Options, option
+from outsample.reading.quotes import without_stray_quotes
 from outsample.reading.source import Content
 
 _PLAIN = {mark: re.compile(rf"[+-]?[0-9]*[{mark}]?[0-9]*(?:[eE][+-]?[0-9]+)?") for mark in ".,"}
@@ -24,8 +25,11 @@ _FORMATS = "Save it as CSV, xlsx, ods or Parquet"
 
 
 def read_delimited(data: Content, options: Options, notes: list[Note]) -> Grid:
-    data, lines = _as_text(data, options.encoding)
+    data, lines = _as_text(data, options.encoding, notes)
     head = read_head(data, options.delimiter)
+    if scans.has_open_quote(data):
+        data = without_stray_quotes(bytes(data), head.delimiter, notes)
+        head = read_head(data, options.delimiter)
     header = find_header(head.rows, options, notes)
     sample = head.rows[header.skip :]
     names = _with_row_names(header.names, sample)
@@ -41,16 +45,14 @@ def read_delimited(data: Content, options: Options, notes: list[Note]) -> Grid:
         columns = body.parse(plain - spoilt)
     rows = np.arange(len(columns[0])) + header.skip + 1
     short = rows[_short_rows(names, columns, body)]
-    if lines >= header.skip + len(rows):
-        notes += _swallowed_rows_notes(columns, rows, head.delimiter)
     return Grid(names, columns, rows, header.row, frozenset(marks), head.delimiter, short)
 
 
-def _as_text(data: Content, encoding: str | None) -> tuple[Content, int]:
+def _as_text(data: Content, encoding: str | None, notes: list[Note]) -> tuple[Content, int]:
     """The text in UTF-8, and how many lines it has."""
     survey = scans.survey(data)
     if encoding or not survey.is_ascii:
-        data = _as_utf8(data, encoding)
+        data = _as_utf8(data, encoding, notes)
     start = data[:1000]
     if _MARKUP.match(start) or len(re.findall(rb"[\x01-\x08\x0e-\x19]", start)) > 10:
         raise InputError(f"It is not a table of delimited text. {_FORMATS}.")
@@ -60,7 +62,7 @@ def _as_text(data: Content, encoding: str | None) -> tuple[Content, int]:
     return data, survey.lines
 
 
-def _as_utf8(data: Content, encoding: str | None) -> Content:
+def _as_utf8(data: Content, encoding: str | None, notes: list[Note]) -> Content:
     encodings = [encoding.lower().removesuffix("-sig")] if encoding else ["utf_8", "utf_16", "cp1252"]
     # Tables of symbols look like noise to the library, so no reading is rejected or ranked for its looks.
     matches = from_bytes(bytes(data), cp_isolation=encodings, threshold=np.inf, preemptive_behaviour=False)
@@ -70,7 +72,20 @@ def _as_utf8(data: Content, encoding: str | None) -> Content:
             f"It is not text in {encoding or 'UTF-8, UTF-16 or cp1252'}. "
             f"{_FORMATS}, or name its encoding with {option('encoding')}."
         )
+    if match.encoding == "cp1252" and not encoding:
+        notes.append(_encoding_note(str(match)))
     return data if match.encoding == "utf_8" and not match.bom else str(match).encode(errors="replace")
+
+
+def _encoding_note(text: str) -> Note:
+    at = next((match.start() for match in re.finditer(r"[^\0-\x7f]", text)), 0)
+    word = re.split(r'[\s,;"]', text[max(0, at - 20) : at])[-1] + re.split(r'[\s,;"]', text[at : at + 20])[0]
+    line = text.count("\n", 0, at) + 1
+    message = (
+        f"The file is not UTF-8, so it was read as cp1252 (Western European): line {line} has `{shortened(word)}`. "
+        f"If that is garbled, correct it or name the encoding with {option('encoding')}."
+    )
+    return Note("encoding", message)
 
 
 def _with_row_names(names: Row, body: list[Row]) -> Row:
@@ -123,16 +138,3 @@ def _short_rows(names: Row, columns: list[Column], body: Body) -> scans.Mask:
     last = max(place for place, name in enumerate(names) if name or not place)
     suspects = columns[last] == "" if is_text(columns[last]) else np.isnan(columns[last])
     return scans.short_lines(body.data, body.start, suspects, body.delimiter, last + 1)
-
-
-def _swallowed_rows_notes(columns: list[Column], rows: Column, delimiter: str) -> list[Note]:
-    """Two stray quotes make one cell of all the rows between them."""
-    for column in filter(is_text, columns if len(columns) > 1 else []):
-        long = [(row, cell) for row, cell in enumerate(column) if "\n" in cell]
-        if long and all(cell.count(delimiter) == cell.count("\n") * (len(columns) - 1) for _, cell in long):
-            message = (
-                f"A quoted cell in row {rows[long[0][0]]} runs over several lines that look like rows. "
-                "If they are, remove the stray quote there."
-            )
-            return [Note("stray_quote", message)]
-    return []

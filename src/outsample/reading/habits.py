@@ -46,10 +46,14 @@ def training_habits(data: Dataset, used: list[Hashable]) -> Habits:
     written, frame.attrs = frame.attrs.get("written", {}), {}  # or pandas copies them for each column
     columns = {str(name): frame[name] for name in used}
     target = {data.target.name: pd.Series(data.target.decode(data.target.values))}  # a refit needs its labels
-    styles, plain = written.get("numbers", {}), NumberStyle(unit="", blanks=[])
+    styles = written.get("columns", {})
     return Habits(
         labels={name: _labels(column) for name, column in (target | columns).items() if _is_text(column)},
-        numbers={name: styles.get(name, plain) for name, column in columns.items() if column.dtype.kind in "iuf"},
+        numbers={
+            name: NumberStyle(unit=styles.get(name, {}).get("unit", ""), blanks=styles.get(name, {}).get("blanks", []))
+            for name, column in columns.items()
+            if column.dtype.kind in "iuf"
+        },
         missing=written.get("missing", []),
     )
 

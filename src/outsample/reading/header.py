@@ -9,6 +9,7 @@ from outsample.core.errors import InputError
 from outsample.core.notes import Note, counted
 from outsample.reading.cells import is_filler, shortened, trimmed
 from outsample.reading.dates import moment
+from outsample.reading.durations import span
 from outsample.reading.numerals import numeral
 from outsample.reading.options import Options, option
 
@@ -16,6 +17,8 @@ Row = list[str]
 
 HEAD_ROWS = 1000
 _SAMPLE_ROWS = 30
+_MOST_TIERS = 3
+_UNNAMED = re.compile(r"Unnamed: \d+_level_\d")  # pandas' name for a merged cell
 _YEAR = re.compile("(?:18|19|20)[0-9]{2}")
 
 
@@ -39,19 +42,24 @@ def find_header(head: list[Row], options: Options, notes: list[Note]) -> Header:
         return Header(rows[options.header - 1], options.header, options.header)
     body = filled[max(len(filled) // 2, len(filled) - _SAMPLE_ROWS) :]
     measured = _measured_columns(body)
-    top = 0 if options.header == "none" else _top_of_table(rows, body, measured)
-    notes += _title_notes(rows[:top])
-    if options.header == "none" or _is_data(rows[top], body, measured):
+    used = sorted({place for row in body for place, cell in enumerate(row) if cell})
+    top = 0 if options.header == "none" else _top_of_table(rows, used, measured)
+    first, last = _tiers(rows, top, used, measured)
+    is_data = first == last and (_is_data(rows[top], body, measured) or _recurs(rows[top], rows[top + 1 :], measured))
+    if options.header == "none" or is_data:
+        notes += _title_notes(rows[:top])
         notes += [] if options.header else [_no_header_note(top)]
         return Header([f"column_{place + 1}" for place in range(max(map(len, rows[top:])))], 0, top)
-    if top + 2 < len(rows) and _holds_units(rows[top + 1], measured):
-        notes.append(Note("units_row", f"Skipped row {top + 2}, which describes the columns.", "changed"))
-        return Header(rows[top], top + 1, top + 2)
-    return Header(rows[top], top + 1, top + 1)
+    notes += _title_notes(rows[:first])
+    names = rows[top] if first == last else _joined(rows[first : last + 1], used)
+    if last + 2 < len(rows) and _holds_units(rows[last + 1], measured):
+        notes.append(Note("units_row", f"Skipped row {last + 2}, which describes the columns.", "changed"))
+        return Header(names, last + 1, last + 2)
+    return Header(names, last + 1, last + 1)
 
 
 def _is_value(cell: str) -> bool:
-    return bool(numeral(cell) or moment(cell))
+    return bool(numeral(cell) or moment(cell) or (":" in cell and span(cell)))
 
 
 def _is_word(cell: str) -> bool:
@@ -72,9 +80,8 @@ def _measured_columns(body: list[Row]) -> list[int]:
     return sorted(place for place, lead in balance.items() if lead > 0)
 
 
-def _top_of_table(rows: list[Row], body: list[Row], measured: list[int]) -> int:
+def _top_of_table(rows: list[Row], used: list[int], measured: list[int]) -> int:
     """The first row that spans the table, unless a fuller row of names lies just below."""
-    used = sorted({place for row in body for place, cell in enumerate(row) if cell})
     spanning = (place for place, row in enumerate(rows) if _spans(row, used))
     top = next(spanning, next(place for place, row in enumerate(rows) if any(row)))
     fullest = 0
@@ -93,6 +100,64 @@ def _spans(row: Row, used: list[int]) -> bool:
     cells = _pick(row, used)
     count = sum(map(bool, cells))
     return 2 * count > len(used) or (count > 0 and all(cells[1:])) or 2 * sum(map(bool, row)) > len(used) + 1
+
+
+def _tiers(rows: list[Row], top: int, used: list[int], measured: list[int]) -> tuple[int, int]:
+    """The first and last row of the header. It has several where merged cells leave each short of some names."""
+    first = last = top
+    while last - first < _MOST_TIERS - 1 and (lack := _lack(rows[first : last + 1], used)):
+        if first and _is_tier(rows[first - 1], used) and _lack(rows[first - 1 : last + 1], used) < lack:
+            first -= 1
+        elif last + 2 < len(rows) and _subdivides(rows[first : last + 2], used, measured):
+            last += 1
+        else:
+            break
+    return (top, top) if _lack(rows[first : last + 1], used) or not _is_tier(rows[top], used) else (first, last)
+
+
+def _is_tier(row: Row, used: list[int]) -> bool:
+    """Names or years, and not only a title in the first cell."""
+    return any(_pick(row, used[1:])) and all(not _is_value(cell) or _YEAR.fullmatch(cell) for cell in row)
+
+
+def _subdivides(tiers: list[Row], used: list[int], measured: list[int]) -> bool:
+    """Whether the last row supplies names that those above lack, and is no case."""
+    row = tiers[-1]
+    wordless = not any(map(_is_word, _pick(row, measured))) and (not measured or any(map(_is_word, row)))
+    has_gap = not all(_pick(row, used))
+    return _is_tier(row, used) and has_gap and not wordless and _lack(tiers, used) < _lack(tiers[:-1], used)
+
+
+def _lack(tiers: list[Row], used: list[int]) -> int:
+    """How many columns have no name of their own. The first may be row labels, which need none."""
+    names, named = _joined(tiers, used), [place for place in used[1:] if any(_pick(row, [place])[0] for row in tiers)]
+    return len(used[1:]) - len({names[place] for place in named})
+
+
+def _joined(tiers: list[Row], used: list[int]) -> Row:
+    """Each column's names from the top down. A name reaches right over the columns that have names below it."""
+    width = max(max(map(len, tiers)), max(used, default=0) + 1)
+    names: Row = []
+    above: Row = [""] * len(tiers)
+    for place in range(width):
+        parts = [row[place] if place < len(row) and not _UNNAMED.match(row[place]) else "" for row in tiers]
+        own = next((tier for tier, part in enumerate(parts) if part), 0)
+        above = above[:own] + parts[own:]
+        names.append(" ".join(dict.fromkeys(filter(None, above))))
+    return names
+
+
+def _recurs(row: Row, below: list[Row], measured: list[int]) -> bool:
+    """Whether the top row's labels come again in their columns. A header's do so only all together, and seldom."""
+    below = [other for other in below if any(other)]
+    others = [other for other in below if other != row]
+    if measured or len(below) < 3:
+        return False
+    if len(below) - len(others) > max(2, len(below) / 5):
+        return True
+    columns = ([other[place] for other in others if place < len(other)] for place in range(len(row)))
+    found = [cell in cells for cell, cells in zip(row, columns, strict=True) if 2 * len(set(cells)) <= len(cells)]
+    return 3 * sum(found) >= 2 * len(found) > 0
 
 
 def _holds_names(row: Row, measured: list[int]) -> bool:

@@ -6,18 +6,24 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from outsample.core.arrays import Floats
 from outsample.core.errors import InputError, listing
 from outsample.core.notes import Note
 from outsample.reading.cells import Cells, is_filler, shortened
 from outsample.reading.grid import is_whole
 from outsample.reading.numerals import Numeral, is_code, numeral
-from outsample.reading.options import NumberStyle, option
+from outsample.reading.options import NumberStyle, Style, option
+from outsample.reading.scales import likely_scales
 
 _FEW_LEVELS = 10
-_FEW_WORDS = 5
+_FEW_WORDS, _MOST_BLANKS = 5, 20
 # V45 is a code like 250, and 1,2,3 a list like 1,2. Neither is a slip among measurements.
 _CODE = re.compile(r"[A-Za-z]{1,3}-?[0-9][\w.]*|[0-9]+(?:,[0-9]+){2,}")
 _WHOLE_CODE = re.compile(rf"{_CODE.pattern}|[0-9]+[A-Za-z]|[A-Z]")  # house 15A, chromosome X
+_BOUND = re.compile(
+    r"[<>≤≥＜＞].*|[^\W\d_][\w ]* -?[0-9][0-9.,]*|[0-9][0-9.,]*(?:\+| \w+ \w+)|(?:below |b)?(?:lod|l?loq)|bdl|trace",
+    re.IGNORECASE,
+)
 _LEVEL = re.compile(r".*[0-9].*|[A-Z]")
 
 
@@ -51,9 +57,15 @@ class NumberColumn:
     def words(self) -> list[str]:
         return [self.cells.values[place] for place in self.cells.strays(self.unread)]
 
-    @property
-    def style(self) -> NumberStyle:
-        return {"unit": min(self.units, default=""), "blanks": self.words[:_FEW_WORDS]}
+    def style(self, mark: str = "") -> Style:
+        """The decimal mark counts only if a cell depends on it."""
+        marked = any(number.with_point != number.with_comma for number in self.numerals.values())
+        return {
+            "unit": min(self.units, default=""),
+            "blanks": self.words[:_MOST_BLANKS],
+            "censored": [word for word in self.words if _BOUND.fullmatch(word)][:_FEW_WORDS],
+            "decimal": mark if marked else "",
+        }
 
     def is_convertible(self) -> bool:
         """Whether what is not a number is a few stray words, rather than labels in their own right."""
@@ -81,11 +93,29 @@ class NumberColumn:
         )
         return Note("mixed_column", message)
 
-    def convert(self, mark: str) -> tuple[pd.Series, list[Note]]:
-        values = np.full(len(self.cells.values) + 1, np.nan)  # the last stands for a blank
+    def values(self, mark: str) -> Floats:
+        """The meaning of each distinct value."""
+        values = np.full(len(self.cells.values), np.nan)
         values[list(self.numerals)] = [number.value(mark) for number in self.numerals.values()]
-        column = values[self.cells.codes]
-        notes = self.cells.stray_notes(self.unread, "numbers")
+        return values
+
+    def places(self, unit: str) -> list[int]:
+        return [place for place, number in self.numerals.items() if number.unit == unit]
+
+    def convert(self, mark: str) -> tuple[pd.Series, list[Note]]:
+        values, notes = self.values(mark), self.cells.stray_notes(self.unread, "numbers")
+        if self.units == {"%"} and (bare := self.places("")):
+            scales = likely_scales(values[bare], [1, 100], values[self.places("%")])
+            if len(scales) > 1:
+                raise InputError(
+                    f"In {self.cells.where(bare[0])} has no `%` and other cells have, so it may be a fraction or a "
+                    f"percentage. Write them all alike, or keep the column as it is with {option('text')}."
+                )
+            if scales == [100]:
+                values[bare] = np.round(100 * values[bare], 12)
+                message = f"Took the cells of `{shortened(self.cells.name)}` without a `%` for fractions: 0.5 is 50%."
+                notes.append(Note("fractions", message, "changed"))
+        column = np.append(values, np.nan)[self.cells.codes]  # the last stands for a blank
         for unit in self.units:
             message = f"Read `{shortened(self.cells.name)}` as numbers, without its `{unit}`."
             notes.append(Note("unit", message, "changed"))
@@ -123,7 +153,7 @@ def as_known_numbers(cells: Cells, style: NumberStyle) -> NumberColumn:
     readings = dict(enumerate(map(numeral, cells.values)))
     numerals = {place: number for place, number in readings.items() if number}
     column = NumberColumn(cells, numerals, [place for place in readings if place not in numerals])
-    unit = style["unit"] or column.style["unit"]
+    unit = style["unit"] or column.style()["unit"]
     for place, number in numerals.items():
         if number.unit not in ("", unit):
             raise InputError(f"In {cells.where(place)} is not in `{unit}`, the column's unit. Convert it.")

@@ -90,6 +90,6 @@ def _reading(sign: str, digits: str, exponent: str, mark: str) -> float | None:
 def is_code(text: str) -> bool:
     """Digits that a number would not keep: leading zeros, or more than a float holds."""
     digits = text.removeprefix("-")
-    if len(text) < 3 or not (digits.isascii() and digits.isdigit()) or isinstance(text, Stored):
+    if len(text) < 2 or not (digits.isascii() and digits.isdigit()) or isinstance(text, Stored):
         return False
     return text[0] == "0" or len(digits) > 16 or int(digits) >= 2**53

@@ -16,6 +16,18 @@ class NumberStyle(TypedDict):
     blanks: list[str]
 
 
+class Style(TypedDict, total=False):
+    """How a column was written, where its values no longer show that."""
+
+    unit: str
+    blanks: list[str]  # words among numbers
+    censored: list[str]  # words that stand for a bound, such as `<90`
+    decimal: str
+    clock: str
+    date_order: str
+    zone: str
+
+
 @dataclass(frozen=True)
 class Options:
     """The options of `read_table`, validated."""

@@ -32,7 +32,7 @@ def survey(data: Content) -> Survey:
 
 
 def has_padded_number(data: Content, delimiter: str) -> bool:
-    """Whether any cell starts with a zero and two more digits."""
+    """Whether any cell may be a zero and more digits."""
     for _, block in _blocks(data, overlap=3):
         found = block[:-3] <= (ord(",") if delimiter == "," else ord('"'))  # or a line end, tab or space
         if delimiter != ",":
@@ -41,8 +41,22 @@ def has_padded_number(data: Content, delimiter: str) -> bool:
         found &= block[2:-1] >= ord("0")
         if found.any():
             digit = block - np.uint8(ord("0")) < 10
-            if (found & digit[2:-1] & digit[3:]).any():
+            in_date = block - np.uint8(ord("-")) < 3  # 01-, 01. and 01/
+            if (found & digit[2:-1] & ~in_date[3:] & (block[3:] != ord(":"))).any():
                 return True
+    return data[-2:-1] == b"0" and data[-1:].isdigit() and data[-3:-2] in (delimiter.encode(), b"\n", b"\r")
+
+
+def has_open_quote(data: Content) -> bool:
+    """Whether any line has an odd number of quotes."""
+    if data.find(b'"') < 0:
+        return False
+    seen = 0
+    for _, block in _blocks(data):
+        quotes = np.flatnonzero(block == ord('"'))
+        if ((seen + np.searchsorted(quotes, np.flatnonzero((block == _LF) | (block == _CR)))) % 2).any():
+            return True
+        seen += len(quotes)
     return False
 
 

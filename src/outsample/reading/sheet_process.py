@@ -8,8 +8,15 @@ import contextlib
 import io
 import json
 import sys
+import zipfile
+from collections.abc import Iterator
+from xml.etree import ElementTree
 
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+
+Merged = tuple[tuple[int, int], tuple[int, int]]  # the first and the last cell, each as row and column
 
 
 def _cap_memory(size: int) -> None:
@@ -44,6 +51,27 @@ def _first_table(book: CalamineWorkbook, names: list[str]) -> tuple[CalamineShee
     return next(iter(filled), None), [other.name for other in filled[1:]]
 
 
+def _merged_in_ods(data: bytes, sheet: str) -> Iterator[Merged]:
+    """calamine reports merged cells for the other formats only."""
+    if (
+        not zipfile.is_zipfile(io.BytesIO(data))
+        or "content.xml" not in (book := zipfile.ZipFile(io.BytesIO(data))).namelist()
+    ):
+        return
+    if b"-spanned=" not in (content := book.read("content.xml")):
+        return
+    tables = ElementTree.fromstring(content).iter(f"{_TABLE}table")
+    row = 0
+    for line in next(table for table in tables if table.get(f"{_TABLE}name") == sheet).iter(f"{_TABLE}table-row"):
+        column = 0
+        for cell in line:
+            down, across = (int(cell.get(f"{_TABLE}number-{way}-spanned", 1)) - 1 for way in ("rows", "columns"))
+            if down or across:
+                yield (row, column), (row + down, column + across)
+            column += int(cell.get(f"{_TABLE}number-columns-repeated", 1))
+        row += int(line.get(f"{_TABLE}number-rows-repeated", 1))
+
+
 def _load(data: bytes, wanted: str | None, most_cells: int) -> dict[str, object]:
     book = CalamineWorkbook.from_filelike(io.BytesIO(data))
     choices = _choices(book, wanted)
@@ -55,6 +83,7 @@ def _load(data: bytes, wanted: str | None, most_cells: int) -> dict[str, object]
         "sheet": sheet and sheet.name,
         "others": others,
         "cells": cells,
+        "merged": (sheet.merged_cell_ranges or list(_merged_in_ods(data, sheet.name))) if sheet else [],
         "rows": sheet.to_python(skip_empty_area=False) if sheet and cells <= most_cells else [],
     }
 

@@ -35,12 +35,27 @@ def is_workbook(data: Content) -> bool:
 def read_workbook(data: bytes, options: Options, notes: list[Note]) -> Grid:
     if data.startswith(_ZIP):
         _require_unpacked_size(data)
-    rows = _sheet_rows(data, options.sheet, notes)
+    rows, merged = _sheet_rows(data, options.sheet, notes)
     header = find_header([[_as_text(cell) for cell in row] for row in rows[:HEAD_ROWS]], options, notes)
     names = [str(name) for name in header.names]
+    for (top, left), (bottom, right) in merged:
+        if top >= len(rows) or left >= len(rows[top]) or rows[top][left] == "":
+            continue
+        if top >= header.skip:
+            for row in rows[top + 1 : bottom + 1]:
+                row[left] = rows[top][left]
+        elif top < header.row <= bottom + 1:
+            _name_merged(names, str(rows[top][left]).strip(), range(left, right + 1), rows[header.skip :])
     body = rows[header.skip :]
     columns = [_column([row[at] for row in body], options.keeps_text(name)) for at, name in enumerate(names)]
     return Grid(names, columns, np.arange(len(body)) + header.skip + 1, header.row)
+
+
+def _name_merged(names: list[str], name: str, places: range, body: list[list[object]]) -> None:
+    """Give a merged heading to the columns under it that hold something and have no name yet."""
+    for place in places:
+        if place < len(names) and not names[place] and any(row[place] != "" for row in body):
+            names[place] = f"{name}_{place + 1}" if name in names else name
 
 
 def _require_unpacked_size(data: bytes) -> None:
@@ -62,7 +77,8 @@ def _require_unpacked_size(data: bytes) -> None:
         raise InputError(_UNOPENED) from error
 
 
-def _sheet_rows(data: bytes, wanted: str | int | None, notes: list[Note]) -> list[list[object]]:
+def _sheet_rows(data: bytes, wanted: str | int | None, notes: list[Note]) -> tuple[list[list[object]], list[Any]]:
+    """The cells, and the corners of each range of merged ones."""
     answer = _run_calamine(data, None if wanted is None else str(wanted))
     if wanted is not None and not answer["found"]:
         raise unknown("sheet", wanted, answer["sheets"])
@@ -73,7 +89,7 @@ def _sheet_rows(data: bytes, wanted: str | int | None, notes: list[Note]) -> lis
             f"For {listing(map(shortened, answer['others']))}, use {option('sheet')}."
         )
         notes.append(Note("sheet", message))
-    return answer["rows"]
+    return answer["rows"], answer["merged"]
 
 
 def _run_calamine(data: bytes, wanted: str | None) -> dict[str, Any]:
