@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import sklearn
 from stored_runs import answers, cases, new_rows
 
 import outsample
+from outsample.core.versions import SKLEARN
 
 FORMAT_1 = Path(__file__).with_name("format-1")
 CASES = cases()
@@ -37,8 +37,10 @@ def test_results_are_as_stored(name, tmp_path):
 def test_predictions_are_as_stored(name):
     loaded, expected = outsample.load(FORMAT_1 / name), stored(name)[1]
     _, X, y, _ = CASES[name]
-    # Only the version that stored the model is sure to load it. The recipe serves all.
-    for usable in [loaded.refit(X, y), *[loaded] * (loaded.versions["scikit-learn"] == sklearn.__version__)]:
+    if SKLEARN < (1, 9) and name == "forest-quantity":
+        pytest.skip("releases before the one that stored it grow other trees")
+    # A model is carried forward to later releases. The recipe serves earlier ones too.
+    for usable in [loaded.refit(X, y), *[loaded] * (SKLEARN >= (1, 9))]:
         found = answers(usable, new_rows(name))
         if loaded.task == "regression":
             np.testing.assert_allclose(found["prediction"], expected["prediction"], rtol=1e-6)

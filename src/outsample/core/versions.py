@@ -2,12 +2,17 @@
 
 import math
 import re
-import sys
-from collections.abc import Mapping
+import warnings
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cache
+from importlib import import_module
+from inspect import signature
 from typing import Any
 
 import numpy as np
+
+from outsample.core.arrays import Array
 
 Settings = Mapping[str, Any]
 
@@ -19,8 +24,7 @@ DEPRECATED = "deprecated"  # scikit-learn's default for a parameter that is on i
 @cache
 def release(library: str) -> tuple[int, ...]:
     """The major and minor version of a library, by the name under which it is imported."""
-    __import__(library)
-    return tuple(map(int, re.findall(r"\d+", sys.modules[library].__version__)[:2]))
+    return tuple(map(int, re.findall(r"\d+", import_module(library).__version__)[:2]))
 
 
 SKLEARN = release("sklearn")
@@ -55,6 +59,74 @@ def rank_cutoff(settings: Settings, X: Any) -> float:
 
 
 CUTS_AT_TOL = SKLEARN >= (1, 9)
+
+
+# Old names of parameters, with today's. None stands for one that made no difference to the fit.
+_SUCCESSORS: dict[str, dict[str, str | None]] = {
+    "AdaBoostClassifier": {"algorithm": None},
+    "ClassifierChain": {"base_estimator": "estimator"},
+    "ColumnTransformer": {"force_int_remainder_cols": None},
+    "ElasticNetCV": {"n_alphas": "alphas"},
+    "GradientBoostingClassifier": {"criterion": None},
+    "GradientBoostingRegressor": {"criterion": None},
+    "LassoCV": {"n_alphas": "alphas"},
+    "LogisticRegression": {"n_jobs": None},
+    "RegressorChain": {"base_estimator": "estimator"},
+    "SelfTrainingClassifier": {"base_estimator": "estimator"},
+    "TheilSenRegressor": {"copy_X": None},
+}
+
+
+def settings_today(kind: type, chosen: Settings, defaults: Settings) -> dict[str, Any]:
+    """Arguments that build, with the installed release, what `chosen` built with one that had these `defaults`."""
+    today = {name: parameter.default for name, parameter in signature(kind).parameters.items()}
+    current = {name for name, default in today.items() if not _is_deprecated(default)}
+    settings = {name: value for name, value in defaults.items() if name in current and value != today[name]}
+    settings |= chosen
+    if library_of(kind) != "sklearn":
+        return settings
+    if kind.__name__ == "LogisticRegression":
+        # Up to 1.7 the default penalty overruled `l1_ratio`.
+        settings = _logistic_today({"penalty": defaults.get("penalty", DEPRECATED)} | settings, today)
+    for old, new in _SUCCESSORS.get(kind.__name__, {}).items():
+        if old in settings and old not in current:
+            value = settings.pop(old)
+            settings |= {new: value} if new else {}
+    return settings
+
+
+@contextmanager
+def quiet_about_liblinear() -> Iterator[None]:
+    """A recipe keeps this solver for as long as it exists, since no other gives quite its predictions."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The (solver 'liblinear'|parameter 'intercept_scaling')", FutureWarning)
+        yield
+
+
+def missing_attributes(estimator: Any) -> dict[str, Any]:
+    """What a fitted estimator of scikit-learn lacks because another release stored it."""
+    if library_of(type(estimator)) != "sklearn":
+        return {}
+    declared = signature(type(estimator)).parameters.items()
+    missing = {name: each.default for name, each in declared if not hasattr(estimator, name)}
+    if "categorical_features" in missing:  # trees and forests learnt to split on categories in 1.10
+        fitted = ("is_categorical_", "_categorical_counts", "_categorical_encoder", "_preprocessor")
+        missing |= dict.fromkeys(("categorical_features", *fitted))
+    return missing
+
+
+def tree_arguments_added(n_stored: int, n_features: int) -> list[Array]:
+    """The arguments that a compiled tree takes beyond those stored: from 1.10, each column's number of categories."""
+    return [np.full(n_features, -1, dtype=np.intp)] if SKLEARN >= (1, 10) and n_stored == 3 else []
+
+
+def tree_nodes_today(stored: Array) -> Array:
+    """The nodes of a tree from before 1.10, each of which is a leaf (-1) or splits on a number (0)."""
+    nodes = np.zeros(len(stored), dtype=import_module("sklearn.tree._tree").NODE_DTYPE)
+    for name in stored.dtype.names or ():
+        nodes[name] = stored[name]
+    nodes["split_kind"] = np.where(stored["left_child"] < 0, -1, 0)
+    return nodes
 
 
 # LogisticRegression took `penalty` and `C` up to 1.7, `l1_ratio` and `C` in 1.8 and 1.9, and then `l1_ratio` and
@@ -109,6 +181,20 @@ def respell(kind: type, name: str, value: Any) -> tuple[str, Any]:
     return name, value
 
 
+def _logistic_today(settings: Settings, taken: Collection[str]) -> dict[str, Any]:
+    C, ratio, solver = logistic_c(settings), logistic_l1_ratio(settings), settings.get("solver", "auto")
+    kept = {name: value for name, value in settings.items() if name not in ("C", "alpha", "l1_ratio", "penalty")}
+    # liblinear and its own parameters leave together.
+    if "dual" not in taken:
+        kept = {name: value for name, value in kept.items() if name not in ("dual", "intercept_scaling")}
+        solver = "auto" if solver == "liblinear" else solver
+    if not HAS_ALPHA and solver in ("auto", "newton-cd", "newton-cd-gram"):
+        solver = "saga" if ratio else "lbfgs" if solver == "auto" else "newton-cholesky"
+        kept |= {"max_iter": max(100_000, settings.get("max_iter", 0))} if ratio else {}
+    alpha = settings["alpha"] if logistic_strength(settings) == "alpha" and math.isfinite(C) else _inverse(C)
+    return kept | _spell_ratio(ratio) | {"solver": solver} | ({"alpha": alpha} if HAS_ALPHA else {"C": C})
+
+
 def _spell_ratio(ratio: float) -> dict[str, Any]:
     if SKLEARN >= (1, 8):
         return {"l1_ratio": ratio}
@@ -116,7 +202,11 @@ def _spell_ratio(ratio: float) -> dict[str, Any]:
 
 
 def _is_set(settings: Settings, name: str) -> bool:
-    return not is_placeholder(settings.get(name, DEPRECATED))
+    return not _is_deprecated(settings.get(name, DEPRECATED))
+
+
+def _is_deprecated(value: Any) -> bool:
+    return isinstance(value, str) and value == DEPRECATED
 
 
 def is_placeholder(value: Any) -> bool:

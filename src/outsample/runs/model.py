@@ -19,6 +19,7 @@ from outsample.runs.codec import Codec
 from outsample.runs.folder import MODEL, MODEL_FACTS, Files
 from outsample.runs.probe import probe_rows
 from outsample.runs.trust import BUILDING_BLOCKS, FITTED_PARTS, require_trusted
+from outsample.runs.upgrade import complete, upgraded_archive
 
 CHECKED_ROWS = 200
 TOLERANCE = 1e-6  # of the largest output; another processor may add in another order
@@ -65,7 +66,7 @@ def load_model(files: Files, target: Target, trust: Collection[str]) -> Estimato
         if facts["scikit-learn"] != sklearn.__version__:
             version = f" It was saved with scikit-learn {facts['scikit-learn']}, and this is {sklearn.__version__}."
         require_trusted("The model", _unlisted(files[MODEL]), trust)
-        model = _rebuilt(files[MODEL])
+        model = complete(_rebuilt(upgraded_archive(files[MODEL]))) if version else _rebuilt(files[MODEL])
         same = "rows" not in facts or _agree(_answers(model, facts["rows"], target), facts["answers"])
     except InputError:
         raise

@@ -11,7 +11,8 @@ import numpy as np
 from sklearn.utils import all_estimators
 
 from outsample.core.errors import InputError
-from outsample.core.step import Estimator, freeze, is_estimator
+from outsample.core.step import PLAIN, Estimator, freeze, is_estimator
+from outsample.core.versions import is_placeholder, settings_today
 from outsample.runs.codec import Codec, Tagged
 from outsample.runs.trust import BUILDING_BLOCKS, public_name, require_trusted
 
@@ -59,7 +60,9 @@ class _Recipes(Codec):
         if name == "sklearn.frozen.FrozenEstimator" or not (is_estimator(value) or name.startswith("sklearn.")):
             return super().encode_other(value)
         output = getattr(value, "_sklearn_output_config", {}).get("transform")
-        return "build", {"name": name, "params": _changed_settings(value)} | ({"output": output} if output else {})
+        params = _changed_settings(value)
+        parts = {"name": name, "params": params, "defaults": _plain_defaults(type(value), params)}
+        return "build", parts | ({"output": output} if output else {})
 
     def decode_other(self, kind: str, parts: Tagged) -> Any:
         module, _, name = parts["name"].rpartition(".")
@@ -68,12 +71,17 @@ class _Recipes(Codec):
             return thing
         if not isclass(thing):
             raise TypeError(f"{parts['name']} is not a class")
-        built: Estimator = thing(**parts["params"])
+        built: Estimator = thing(**settings_today(thing, parts["params"], parts.get("defaults", {})))
         return built.set_output(transform=parts["output"]) if "output" in parts else built
 
 
+def _plain_defaults(kind: type, changed: Collection[str]) -> Tagged:
+    """Kept apart from the user's choices, since a later version may drop a parameter, or change its default."""
+    defaults = {name: each.default for name, each in signature(kind).parameters.items() if name not in changed}
+    return {name: value for name, value in defaults.items() if isinstance(value, PLAIN) and not is_placeholder(value)}
+
+
 def _changed_settings(value: Any) -> Tagged:
-    """Defaults are left out, since a later version may have dropped the parameter."""
     declared = signature(type(value)).parameters
     if is_estimator(value):
         settings = value.get_params(deep=False)
