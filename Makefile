@@ -1,19 +1,28 @@
 # Needs Python 3.11 or later. uv is installed into .uv/ and builds .venv/ from the lock file.
 PYTHON ?= python3
 UV := .uv/bin/uv
-RUN := $(UV) run --frozen --python "$$($(PYTHON) -c 'import sys; print(sys.executable)')"
+INTERPRETER := "$$($(PYTHON) -c 'import sys; print(sys.executable)')"
+RUN := $(UV) run --frozen --python $(INTERPRETER)
+ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 
-.PHONY: demo test docs package bench coverage lock
+.PHONY: demo test lint pytest oldest docs package bench coverage lock
 
 demo: $(UV)
 	$(RUN) --no-default-groups outsample select --example breast_cancer
 
-test: $(UV)
+test: lint pytest
+
+lint: $(UV)
 	$(RUN) ruff check .
 	$(RUN) ruff format --check .
 	$(RUN) mypy
 	$(RUN) lint-imports
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(RUN) pytest -q -n auto
+
+pytest: $(UV)
+	$(ONE_THREAD) $(RUN) pytest -q -n auto $(TESTS)
+
+oldest: $(UV)
+	$(ONE_THREAD) UV=$(abspath $(UV)) PYTHON=$(INTERPRETER) bash .ci/check-oldest
 
 docs: $(UV)
 	$(RUN) --group docs zensical build --strict

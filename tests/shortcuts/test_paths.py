@@ -12,6 +12,7 @@ from sklearn.linear_model import Lasso, LogisticRegression
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
+from spelling import logistic, strengths
 
 import outsample
 from outsample.core.splits import from_fold_labels
@@ -99,8 +100,8 @@ def test_a_solver_that_runs_out_of_iterations_is_refitted_and_warns():
 def test_a_fold_whose_training_rows_hold_an_outlier_is_checked_too():
     X, y = table(60, 3)
     X[0] = 40
-    model = LogisticRegression(l1_ratio=1, solver="saga", tol=1e-6, max_iter=1000)
-    fast, slow = both_ways(outsample.grid(model, {"C": [1, 3, 10]}), X, np.digitize(y, [-0.5, 0.5]))
+    model = logistic(l1_ratio=1, solver="saga", tol=1e-6, max_iter=1000)
+    fast, slow = both_ways(outsample.grid(model, strengths([1, 3, 10])), X, np.digitize(y, [-0.5, 0.5]))
     assert fast.routes[-1].startswith("refit")
     np.testing.assert_allclose(fast.scores, slow.scores, atol=1e-3)
 
@@ -149,8 +150,8 @@ def test_decision_values_and_class_weights(classes, class_weight):
 @pytest.mark.parametrize("solver", ["liblinear", "saga"])
 def test_labels_agree_when_the_penalty_leaves_balanced_classes_tied(solver):
     X, _ = table(120, 4)
-    model = LogisticRegression(l1_ratio=1, solver=solver, tol=1e-6, max_iter=5000)
-    fast, slow = both_ways(outsample.grid(model, {"C": [1e-4, 1e-2, 0.5, 1]}), X, np.arange(120) % 2)
+    model = logistic(l1_ratio=1, solver=solver, tol=1e-6, max_iter=5000)
+    fast, slow = both_ways(outsample.grid(model, strengths([1e-4, 1e-2, 0.5, 1])), X, np.arange(120) % 2)
     np.testing.assert_array_equal(fast.values, slow.values)
     np.testing.assert_allclose(fast.scores, slow.scores, atol=1e-4)
 
@@ -158,7 +159,7 @@ def test_labels_agree_when_the_penalty_leaves_balanced_classes_tied(solver):
 @pytest.mark.parametrize(
     "model",
     [
-        LogisticRegression(l1_ratio=1),
+        logistic(l1_ratio=1, solver="lbfgs"),
         LogisticRegression(tol=-1),
         LogisticRegression(class_weight={7: 2}),
         LogisticRegression(random_state="seven", solver="newton-cholesky", tol=1e-8),

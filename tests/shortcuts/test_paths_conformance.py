@@ -4,9 +4,12 @@ import numpy as np
 import pytest
 from shortcuts.conformance import assert_conforms, cases
 from sklearn.linear_model import ElasticNet, Lasso, LogisticRegression
+from spelling import logistic, strengths
+
+from outsample.core.versions import HAS_ALPHA
 
 ALPHAS = {"alpha": np.geomspace(0.02, 3, 8)}
-CS = {"C": [0.03, 0.3, 1, 5]}
+CS = strengths([0.03, 0.3, 1, 5])
 
 
 def quick(all_cases, step):
@@ -39,10 +42,17 @@ SOLVERS = {
     "tight lbfgs": (LogisticRegression(tol=1e-9, max_iter=1000, class_weight="balanced"), 3),
     "newton": (LogisticRegression(solver="newton-cholesky", tol=1e-8), 3),
     "no intercept": (LogisticRegression(solver="newton-cg", tol=1e-8, fit_intercept=False), 2),
-    "liblinear": (LogisticRegression(solver="liblinear", l1_ratio=1, tol=1e-7, intercept_scaling=3), 2),
-    "lasso": (LogisticRegression(solver="saga", l1_ratio=1, tol=1e-7, max_iter=3000), 3),
-    "elastic net": (LogisticRegression(solver="saga", l1_ratio=0.5, tol=1e-7, max_iter=3000), 2),
+    "liblinear": (logistic(solver="liblinear", l1_ratio=1, tol=1e-7, intercept_scaling=3), 2),
+    "lasso": (logistic(solver="saga", l1_ratio=1, tol=1e-7, max_iter=3000), 3),
+    "elastic net": (logistic(solver="saga", l1_ratio=0.5, tol=1e-7, max_iter=3000), 2),
 }
+if HAS_ALPHA:
+    SOLVERS |= {
+        "automatic lasso": (LogisticRegression(l1_ratio=1, tol=1e-8), 2),
+        "lasso by Gram matrix": (LogisticRegression(solver="newton-cd-gram", l1_ratio=1, tol=1e-8), 3),
+        "elastic net by descent": (LogisticRegression(solver="newton-cd", l1_ratio=0.5, tol=1e-8), 3),
+        "loose elastic net": (LogisticRegression(l1_ratio=0.5), 2),
+    }
 
 
 @pytest.mark.parametrize(
@@ -52,5 +62,5 @@ SOLVERS = {
 )
 def test_other_logistic_solvers_conform(solver, case):
     model, classes = SOLVERS[solver]
-    grid = {"C": [0.5, 1, 2, 4]}
+    grid = strengths([0.5, 1, 2, 4])
     assert_conforms(model, grid, replace(case, classes=classes), route="logistic path", tolerance=1e-3)

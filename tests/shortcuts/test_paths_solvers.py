@@ -4,7 +4,8 @@ import warnings
 
 import numpy as np
 import pytest
-from sklearn.linear_model import ElasticNet, LogisticRegression, lars_path
+from sklearn.linear_model import ElasticNet, lars_path
+from spelling import logistic
 
 from outsample.core.target import Target
 from outsample.shortcuts.paths import homotopy, quadratic
@@ -37,7 +38,7 @@ def test_lbfgs_stops_where_and_when_scikit_learn_does(seed):
     Cs, tol = np.logspace(-4, 2, 7), 10.0 ** -(2 + seed % 4)
     coefs, iterations = lbfgs_path(problem.model, problem.unit_strength[:, None] / Cs[:, None], tol, 200)
     for at, C in enumerate(Cs):
-        real = LogisticRegression(C=C, tol=tol, max_iter=200).fit(X, y, weights)
+        real = logistic(C=C, tol=tol, max_iter=200).fit(X, y, weights)
         assert iterations[0, at] == real.n_iter_[0]
         np.testing.assert_allclose(coefs[0, at], np.column_stack([real.coef_, real.intercept_]), atol=1e-5)
 
@@ -50,7 +51,7 @@ def test_newton_finds_the_optimum(classes, l1_ratio, costly, monkeypatch):
     Cs = np.geomspace(0.2, 2, 4)
     path = newton_path(problem.model, problem.unit_strength[:, None] / Cs[:, None], l1_ratio, 1e-8)
     for C, (coefs, _) in zip(Cs, path, strict=True):
-        real = LogisticRegression(C=C, l1_ratio=l1_ratio, solver="saga", tol=1e-10, max_iter=10**5, random_state=0)
+        real = logistic(C=C, l1_ratio=l1_ratio, solver="saga", tol=1e-10, max_iter=10**5, random_state=0)
         expected = real.fit(X, y, weights).predict_proba(X).T[int(classes == 2) :]
         np.testing.assert_allclose(probabilities(coefs[0] @ problem.test[0]), expected, atol=1e-6)
 

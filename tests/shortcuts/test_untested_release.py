@@ -12,6 +12,7 @@ from sklearn.linear_model import Lasso, LogisticRegression, Ridge
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from spelling import strengths
 
 from outsample.core import versions
 from outsample.core.step import Step, Template
@@ -21,7 +22,7 @@ from outsample.shortcuts.protocol import ANY, NUMBER, Declined, require_verified
 from outsample.shortcuts.registry import SERVED, find_shortcut
 
 ALPHAS = {"alpha": [0.01, 0.03, 0.1, 0.3, 1.0]}
-STRENGTHS = {"alpha" if versions.HAS_ALPHA else "C": ALPHAS["alpha"]}
+STRENGTHS = strengths(ALPHAS["alpha"])
 GRIDS = {
     "ridge": (Ridge(), ALPHAS),
     "lasso path": (Lasso(tol=1e-10), ALPHAS),

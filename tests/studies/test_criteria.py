@@ -16,6 +16,7 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, PolynomialFeatures, SplineTransformer, StandardScaler
 from sklearn.tree import DecisionTreeRegressor
+from spelling import logistic
 
 from outsample import InputError, NeighborsRegressor, criteria, grid
 from outsample.studies.criteria import design
@@ -38,7 +39,7 @@ def assert_matches_r(row, expected, rel=1e-8):
 
 
 def exact_logistic(**options):
-    return LogisticRegression(**{"C": np.inf, "solver": "newton-cholesky", "tol": 1e-12, **options})
+    return logistic(**{"C": np.inf, "solver": "newton-cholesky", "tol": 1e-12, **options})
 
 
 def linear_data(n=60, p=5, seed=0):
@@ -149,7 +150,7 @@ def test_penalised_logistic_df():
     information = (columns.T * chance * (1 - chance)) @ columns
     expected = np.trace(np.linalg.solve(information + np.diag([0, 10, 10, 10, 10]), information))
     assert df(exact_logistic(C=0.1), middle) == pytest.approx(expected)
-    sparse_model = LogisticRegression(C=0.1, l1_ratio=1, solver="saga", max_iter=5000, random_state=0)
+    sparse_model = logistic(C=0.1, l1_ratio=1, solver="saga", max_iter=5000, random_state=0)
     assert df(sparse_model, middle) == np.count_nonzero(sparse_model.fit(X, middle).coef_) + 1
     three = np.arange(150) % 3
     assert [df(exact_logistic(C=C), three) for C in (1e-9, 1e6, np.inf)] == pytest.approx([2, 10, 10], abs=1e-3)
