@@ -12,7 +12,7 @@ from scipy import special
 from sklearn.base import clone
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.ensemble import RandomForestRegressor
-from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
+from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor, Ridge
 from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import Pipeline
@@ -22,7 +22,7 @@ import outsample
 from outsample.core import versions
 from outsample.core.candidate import Base
 from outsample.fitting.study import prepare
-from outsample.models.family_models import FAMILIES
+from outsample.models.families import FAMILIES
 from outsample.runs.recipe import build_recipe, write_recipe
 
 RNG = np.random.default_rng(0)
@@ -48,12 +48,14 @@ def test_the_installed_release_is_on_record_as_tested(library):
     assert versions.release(library) <= versions.TESTED[library]
 
 
-@pytest.mark.parametrize("target", TARGETS)
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize(
+    ("family", "target"), [(name, y) for name in FAMILIES for y in TARGETS if name != "poisson" or y == "quantity"]
+)
 def test_no_family_uses_a_deprecated_argument(family, target):
-    candidate = prepare(family, X, TARGETS[target]).candidates[0]
+    y = np.abs(TARGETS[target])
+    candidate = prepare(family, X, y).candidates[0]
     with warnings.catch_warnings(action="error"):
-        assert len(candidate.build().fit(X, TARGETS[target]).predict(X)) == len(X)
+        assert len(candidate.build().fit(X, y).predict(X)) == len(X)
 
 
 @pytest.mark.parametrize("target", ["two classes", "three classes"])
@@ -171,6 +173,14 @@ def test_criteria_finds_the_likelihood_of_the_families():
     deviance = -2 * special.log_expit((2 * y - 1) * exact.decision_function(X)).sum()
     assert table.aic.iloc[0] == pytest.approx(deviance + 2 * 5, rel=1e-5)
     assert table.aic.notna().all()
+
+
+@needs_1_10
+def test_criteria_charges_a_poisson_lasso_for_the_columns_that_it_keeps():
+    counts, model = np.random.default_rng(1).poisson(np.exp(X[:, 0] / 2)), PoissonRegressor(alpha=0.2, l1_ratio=1)
+    kept = np.count_nonzero(clone(model).fit(X, counts).coef_)
+    assert 0 < kept < 4
+    assert outsample.criteria(model, X, counts, n_jobs=1).table.df.iloc[0] == kept + 1
 
 
 def recipe(name, params, **more):

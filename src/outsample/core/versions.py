@@ -70,7 +70,6 @@ _SUCCESSORS: dict[str, dict[str, str | None]] = {
     "GradientBoostingClassifier": {"criterion": None},
     "GradientBoostingRegressor": {"criterion": None},
     "LassoCV": {"n_alphas": "alphas"},
-    "LogisticRegression": {"n_jobs": None},
     "RegressorChain": {"base_estimator": "estimator"},
     "SelfTrainingClassifier": {"base_estimator": "estimator"},
     "TheilSenRegressor": {"copy_X": None},
@@ -164,6 +163,12 @@ def logistic_intercept_scaling(settings: Settings) -> float:
     return float(settings["intercept_scaling"]) if scales else 1.0
 
 
+def logistic_is_standard(settings: Settings, n_classes: int) -> bool:
+    """Whether two classes get one set of coefficients, and more a joint fit. Only 1.7 can do otherwise."""
+    way = settings.get("multi_class")
+    return way != "multinomial" if n_classes == 2 else way != "ovr" and logistic_solver(settings) != "liblinear"
+
+
 def lasso_logistic_settings(binary: bool) -> dict[str, Any]:
     """The quickest way to an accurate fit with an L1 penalty that is not deprecated."""
     if HAS_ALPHA:
@@ -183,7 +188,8 @@ def respell(kind: type, name: str, value: Any) -> tuple[str, Any]:
 
 def _logistic_today(settings: Settings, taken: Collection[str]) -> dict[str, Any]:
     C, ratio, solver = logistic_c(settings), logistic_l1_ratio(settings), settings.get("solver", "auto")
-    kept = {name: value for name, value in settings.items() if name not in ("C", "alpha", "l1_ratio", "penalty")}
+    respelled = ("C", "alpha", "l1_ratio", "penalty", "n_jobs")  # the last never changed the fit
+    kept = {name: value for name, value in settings.items() if name not in respelled}
     # liblinear and its own parameters leave together.
     if "dual" not in taken:
         kept = {name: value for name, value in kept.items() if name not in ("dual", "intercept_scaling")}

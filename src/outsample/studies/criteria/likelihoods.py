@@ -11,7 +11,7 @@ from scipy import special
 
 from outsample.core.arrays import Floats
 from outsample.core.step import Step
-from outsample.core.versions import logistic_c, logistic_intercept_scaling, logistic_l1_ratio
+from outsample.core.versions import logistic_c, logistic_intercept_scaling, logistic_is_standard, logistic_l1_ratio
 from outsample.metrics.builtin import LOG_LOSS, PROBABILITY_CLIP
 from outsample.metrics.information import Fit
 from outsample.studies.criteria.design import Design, NoClosedForm, column_rank, link_sensitivity, multinomial_df
@@ -26,6 +26,8 @@ def logistic(step: Step, design: Design, train: float, fitted: Floats) -> Fit:
     if step["class_weight"] is not None:
         raise NoClosedForm("with `class_weight` it does not maximise the likelihood")
     X, intercept, n_classes = design.matrix, step["fit_intercept"], fitted.shape[1]
+    if not logistic_is_standard(step.settings, n_classes):
+        raise NoClosedForm("it does not maximise the usual likelihood of its classes")
     l1, l2 = _penalties(step)
     active = design.active(step) if l1 else np.ones((n_classes, X.shape[1]), dtype=bool)
     fit = _class_fit(design, train, fitted)
@@ -56,9 +58,10 @@ def class_shares(step: Step, design: Design, train: float, fitted: Floats) -> Fi
 
 def poisson(step: Step, design: Design, train: float, fitted: Floats) -> Fit:
     X, y, intercept = design.matrix, design.target.values, step["fit_intercept"]
-    n = len(y)
-    leverage = fitted * link_sensitivity(X, fitted, n * step["alpha"], intercept)[0]
-    df = leverage.sum() if step["alpha"] else column_rank(X, intercept)
+    n, share = len(y), step.settings.get("l1_ratio", 0)
+    X, penalty = X[:, design.active(step)] if share and step["alpha"] else X, n * step["alpha"] * (1 - share)
+    leverage = fitted * link_sensitivity(X, fitted, penalty, intercept)[0]
+    df = leverage.sum() if penalty else column_rank(X, intercept)
     if n - df < 1:
         return Fit(train, df, missing=("it has as many parameters as there are rows",))
     # Real counts often vary more than their mean, so the variance is scaled by Pearson's dispersion.
