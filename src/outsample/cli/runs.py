@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import sys
 import warnings
 from collections.abc import Iterator
@@ -19,7 +20,7 @@ from outsample.reading.options import Options
 from outsample.reading.source import load, name_of
 from outsample.reading.table import read_with
 from outsample.render.text import paragraph, printable
-from outsample.runs.folder import REPORT, require_free_folder
+from outsample.runs.folder import NAMES, REPORT, require_free_folder
 from outsample.runs.model import RunWarning
 from outsample.selection.result import Selection
 
@@ -28,23 +29,32 @@ def tell(message: object) -> None:
     print(printable(message), file=sys.stderr)
 
 
-def require_new_folder(out: str | None, overwrite: bool) -> None:
-    if out is not None and require_free_folder(out, overwrite).exists() and not overwrite:
-        raise InputError(f"The folder `{out}` already exists. Choose another name, or add --overwrite.")
+def require_new_folder(out: str | None, overwrite: bool, checkpoint: str | None = None) -> None:
+    """Stop before anything is fitted if the run could not be saved."""
+    if out is None:
+        return
+    folder = require_free_folder(out, overwrite)
+    if checkpoint is not None:
+        kept = as_path(checkpoint)
+        if folder.is_relative_to(kept) or any(kept.is_relative_to(folder / name) for name in NAMES):
+            raise InputError(f"The checkpoint `{checkpoint}` would be in the way of the run `{out}`. Rename it.")
 
 
 @contextmanager
 def checkpoint_for(out: str | None, given: str | None) -> Iterator[str | None]:
-    """The user's own checkpoint, or one beside the run's folder that lasts until the run is saved."""
+    """The user's own checkpoint, or one that lasts until the run is saved: beside its folder, if that can be."""
     if given is not None or out is None:
         yield given
         return
-    path = f"{as_path(out)}.checkpoint"
+    folder = as_path(out)
+    inside = folder.is_dir() and (folder.is_mount() or not os.access(folder.parent, os.W_OK))
+    ending = f"{os.sep}run.checkpoint" if inside else ".checkpoint"
+    path = f"{folder}{ending}"
     try:
         yield path
     except KeyboardInterrupt:
         if Path(path).exists():
-            tell(f"Interrupted. The same command resumes from {out.rstrip('/')}.checkpoint.")
+            tell(f"Interrupted. The same command resumes from {out.rstrip('/')}{ending}.")
         raise
     for suffix in ("", "-wal", "-shm"):
         Path(path + suffix).unlink(missing_ok=True)

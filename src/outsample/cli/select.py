@@ -54,7 +54,7 @@ def run(
 
     if bool(file) == (example is not None):
         raise InputError("Give either a file, as in `outsample select data.csv --target outcome`, or --example.")
-    require_new_folder(out, overwrite)
+    require_new_folder(out, overwrite, checkpoint)
     table, target = (read(file, reading), None) if example is None else load_example(example)
     arguments = data_arguments(table, replace(columns, target=columns.target or target)) | fitting_arguments(fitting)
     arguments |= {"cv": parse_number(cv), "test": None if test is None else parse_number(test), "rule": rule}

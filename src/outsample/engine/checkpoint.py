@@ -76,6 +76,15 @@ class Checkpoint:
             raise InputError(f"The checkpoint `{self._path}` is damaged: {error}. Delete it to start again.") from error
 
 
+def is_checkpoint(path: Path) -> bool:
+    """Whether a file is a checkpoint, or a journal that SQLite keeps beside one."""
+    database = Path(str(path).removesuffix("-wal").removesuffix("-shm"))
+    if not database.is_file():
+        return False
+    with database.open("rb") as file:
+        return file.read(_ID_BYTES.stop)[_ID_BYTES] == APPLICATION_ID
+
+
 def _refuse_other_files(path: Path) -> None:
     """Read the header ourselves, because SQLite may change a database just by opening it."""
     if path.is_file():
