@@ -71,7 +71,7 @@ class Columns:
     task
         By default it is guessed from the target.
     positive
-        The class of interest, of two. By default the rarer.
+        The class of interest, of two. By default 1 or True, and of other labels the rarer.
     """
 
     target: str | None = None

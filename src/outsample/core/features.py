@@ -1,6 +1,7 @@
 """Feature containers: arrays, sparse matrices, and pandas or Polars frames."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from datetime import date, time, timedelta
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -12,24 +13,35 @@ from outsample.core.arrays import Array, Floats, Ints
 from outsample.core.errors import InputError, listing, unknown
 
 Features = Any
+_TIME_LABELS = (date, time, timedelta, np.datetime64, pd.Period, pd.Interval)
 
 
 def as_features(X: Any) -> Features:
     """Bring `X` to a container whose rows can be picked. Frames stay frames."""
     if isinstance(X, pd.DataFrame):
+        X = X.copy(deep=False)
+        if X.columns.inferred_type not in ("string", "integer"):
+            X.columns = X.columns.map(plain_name)
         if X.columns.has_duplicates:
             repeated = X.columns[X.columns.duplicated()].unique()
             raise InputError(f"More than one column is called {listing(repeated)}. Rename them.")
-        return X.copy(deep=False)
+        return X
     if sparse.issparse(X):
         return X.tocsr()
     if not isinstance(X, np.ndarray) and is_frame(X):
         return X
     if isinstance(X, dict) or (isinstance(X, np.ndarray) and X.dtype.names):
-        return _from_columns(X)
+        return as_features(_from_columns(X))
     array = _as_table(X)
     # One-dimensional text stays as it is, for vectorisers.
     return array[:, None] if array.ndim == 1 and array.dtype.kind in "biuf" else array
+
+
+def plain_name(name: Any) -> Any:
+    """A column's name as a run can store it and a file's header spells it: times and intervals become text."""
+    if type(name) is tuple:
+        return tuple(map(plain_name, name))
+    return str(name).removesuffix(" 00:00:00") if isinstance(name, _TIME_LABELS) else name
 
 
 def _from_columns(X: Any) -> pd.DataFrame:
@@ -73,12 +85,16 @@ def find_column(names: Sequence[Hashable], wanted: Hashable) -> Hashable:
     """The column called `wanted`; failing that, the only one that differs in case or outer spaces."""
     if wanted in names:
         return wanted
-    matches = [name for name in names if str(name).strip().casefold() == str(wanted).strip().casefold()]
+    matches = [name for name in names if _folded(name) == _folded(wanted)]
     if len(matches) > 1:
         raise InputError(f"`{wanted}` could mean {listing(matches)}. Spell it exactly.")
     if not matches:
         raise unknown("column", wanted, names)
     return matches[0]
+
+
+def _folded(name: Hashable) -> str:
+    return str(name).strip().casefold().removesuffix(" 00:00:00")
 
 
 def take_rows(X: Features, rows: Ints) -> Features:

@@ -1,6 +1,6 @@
 """From the user's arguments to a Dataset."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -18,11 +18,13 @@ from outsample.core.features import (
     drop_columns,
     find_column,
     is_frame,
+    plain_name,
     take_columns,
 )
 from outsample.core.notes import Note, counted
 from outsample.core.target import TASKS, Target, Task, extend_target, make_target
-from outsample.core.vectors import as_vector, as_weights, group_codes, time_ranks
+from outsample.core.task import Guess, guess_task
+from outsample.core.vectors import as_vector, as_weights, declared_categories, group_codes, time_ranks
 
 
 def make_dataset(
@@ -47,22 +49,87 @@ def make_dataset(
         raise InputError("There is no target. Pass `y`, as values or as the name of a column.")
     require_uncensored(X, y, task)
     reading_notes = _reading_notes(X)
-    X, vectors, roles = _separate(X, {"y": y, "groups": groups, "time": time, "sample_weight": sample_weight})
+    X, given, roles = _separate(X, {"y": y, "groups": groups, "time": time, "sample_weight": sample_weight})
+    vectors = {role: as_vector(value, role, X.shape[0]) for role, value in given.items()}
     name = roles.pop("y", "y")
     weights = as_weights(vectors["sample_weight"]) if "sample_weight" in vectors else None
     rows, notes = _usable_rows(vectors["y"], weights, name)
     n_given = len(vectors["y"])
     everything = Dataset(X, Target(vectors["y"]), np.arange(n_given), n_given, weights=weights, pairwise=pairwise)
     data = everything if len(rows) == n_given else everything.take(rows)
-    labels = data.target.values
+    if like is None:
+        target, task_notes = _new_target(data, declared_categories(given["y"]), task, positive, name)
+    else:
+        target, task_notes = extend_target(like, data.target.values), []
     return replace(
         data,
-        target=make_target(labels, task, positive, name) if like is None else extend_target(like, labels),
+        target=target,
         groups=group_codes(vectors["groups"][rows]) if "groups" in vectors else None,
         time=time_ranks(vectors["time"][rows]) if "time" in vectors else None,
         roles=roles,
         unit="groups" if "groups" in vectors else "rows",
-    ), reading_notes + notes
+    ), reading_notes + notes + task_notes
+
+
+def match_rows(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """Arguments that describe the same rows, by name, with the pandas ones in the row order of the first.
+
+    They are matched by index, or refused. An index of 0, 1, 2, ... may have been reset, so beside other labels it
+    goes by position, as arrays do, and beside the same labels in another order it could mean either.
+    """
+    indexed = {name: value for name, value in arguments.items() if isinstance(value, pd.Series | pd.DataFrame)}
+    matched = dict(arguments)
+    if len(indexed) < 2:
+        return matched
+    first, *others = indexed
+    for name in others:
+        matched[name] = _in_order_of(indexed[first].index, indexed[name], first, name)
+        if matched[name] is not indexed[name] and first != next(iter(arguments)):
+            raise InputError(
+                f"`{first}` and `{name}` do not have their rows in the same order, and `{next(iter(arguments))}` has "
+                "no index to say which is right. Put them in its order, as with `.loc`."
+            )
+    return matched
+
+
+def _in_order_of(index: pd.Index, value: pd.Series | pd.DataFrame, first: str, name: str) -> Any:
+    if index.equals(value.index):
+        return value
+    comparable = value.index.is_unique and index.nlevels == value.index.nlevels
+    places = value.index.get_indexer(index) if comparable else np.full(len(index), -1)
+    found, same_length = bool((places >= 0).all()), len(index) == len(value)
+    if not any(each.equals(pd.RangeIndex(len(each))) for each in (index, value.index)):
+        if found:
+            return value.take(places)
+        problem = f"The index of `{name}` does not match that of `{first}`, so its rows may be other ones."
+    elif found and index.is_unique:
+        problem = f"`{name}` and `{first}` have the same index in different orders, and one may have been reset."
+    else:
+        return value
+    if not same_length:
+        return value  # the count is the plainer fault, and is checked next
+    raise InputError(
+        f"{problem} To pair the rows by label, pass `{name}.loc[{first}.index]`; by position, `{name}.to_numpy()`."
+    )
+
+
+def _new_target(
+    data: Dataset, categories: pd.CategoricalDtype | None, task: Task | None, positive: Any, name: str
+) -> tuple[Target, list[Note]]:
+    """The validated target of `data`, which still holds the labels as given, and a note if the task was guessed."""
+    labels = data.target.values
+    ranks = categories.categories.get_indexer(labels) if categories is not None and categories.ordered else None
+    if task is not None:
+        return make_target(labels, task, positive, name, ranks), []
+    guess = guess_task(labels, None if data.pairwise else data.X) if categories is None else Guess("classification")
+    target = make_target(labels, guess.task, positive, name, ranks)
+    kind, other = (
+        ("a quantity", "only names classes, give --task classification")
+        if target.classes is None
+        else (f"{target.n_classes} classes", "is a count or a rating, give --task regression")
+    )
+    doubt = f" That was a close call: if it {other} (`task=` in Python)." * guess.close
+    return target, [Note("task_guessed", f"Took `{name}` to be {kind} ({target.task}).{doubt}", "changed")]
 
 
 def is_ungrouped(groups: Any) -> bool:
@@ -103,26 +170,27 @@ def _columns_by_name(X: Features, names: list[Hashable]) -> Features:
     return picked
 
 
-def _separate(X: Any, arguments: dict[str, Any]) -> tuple[Features, dict[str, Array], dict[str, str]]:
-    """Take the arguments that name a column out of the features."""
-    X = as_features(X)
-    vectors, roles, named = {}, {}, {}
-    for role, value in arguments.items():
-        if isinstance(value, str | int):
+def _separate(X: Any, arguments: dict[str, Any]) -> tuple[Features, dict[str, Any], dict[str, str]]:
+    """The features without the columns that arguments name, each argument's values, and the names that those have."""
+    table, X = X, as_features(X)
+    arguments = match_rows({"X": table if isinstance(table, pd.Series) else X} | arguments)
+    given, roles, named = {}, {}, {}
+    for role, value in list(arguments.items())[1:]:
+        if not isinstance(value, tuple) and isinstance(plain_name(value), str | int):
             if not is_frame(X):
                 raise InputError(f"`{role}={value!r}` names a column, but X is not a data frame. Pass the values.")
             named[role] = find_column(column_names(X), value)
             value = X[named[role]]
         if value is not None:
-            vectors[role] = as_vector(value, role, X.shape[0])
+            given[role] = value
             if getattr(value, "name", None) not in (None, ""):
-                roles[role] = str(value.name)
+                roles[role] = str(plain_name(value.name))
     if list(named.values()).count(named.get("y")) > 1:
         raise InputError(f"`{named['y']}` is the target, so it cannot also give groups, times or weights.")
     X = drop_columns(X, named.values())
     if not column_names(X):
         raise InputError("There are no feature columns to predict from.")
-    return X, vectors, roles
+    return X, given, roles
 
 
 def _usable_rows(labels: Array, weights: Floats | None, name: str) -> tuple[Ints, list[Note]]:

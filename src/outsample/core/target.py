@@ -1,6 +1,6 @@
 """The thing to predict: numbers, or classes held as codes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -14,19 +14,22 @@ Task = Literal["classification", "regression"]
 TASKS: tuple[Task, Task] = ("classification", "regression")
 MAX_CLASSES = 1000
 LARGEST_TARGET = 1e150
+_NO_AND_YES = (("0", "1"), ("-1", "1"), ("false", "true"))
 
 
 @dataclass(frozen=True, eq=False)
 class Target:
     """`values` are floats, or positions in `classes`.
 
-    Rows lie along the last axis, so a stack of shuffled targets is a Target too.
+    Rows lie along the last axis, so a stack of shuffled targets is a Target too. `classes` are sorted, as an
+    estimator's are. Where they have an order of their own, `order` holds their positions from the lowest up.
     """
 
     values: Array
     classes: Array | None = None
     positive: int | None = None
     name: str = "y"
+    order: Ints | None = None
 
     @property
     def task(self) -> Task:
@@ -42,7 +45,7 @@ class Target:
         return self.decode(self.values)
 
     def with_values(self, values: Array) -> "Target":
-        return Target(values, self.classes, self.positive, self.name)
+        return Target(values, self.classes, self.positive, self.name, self.order)
 
     def take(self, rows: Ints | slice) -> "Target":
         return self.with_values(self.values[..., rows])
@@ -69,15 +72,16 @@ class Target:
         return np.argsort(np.asarray(self.classes))
 
 
-def make_target(labels: Array, task: Task | None, positive: Any = None, name: str = "y") -> Target:
-    """Validate a target that has no blanks, guessing the task when it is not given."""
-    labels = _natural_type(labels)
+def make_target(labels: Array, task: Task, positive: Any = None, name: str = "y", ranks: Ints | None = None) -> Target:
+    """Validate a target that has no blanks. `ranks` gives each row's place in the order of the classes, if any."""
+    labels = natural_type(labels)
     if labels.dtype.kind in "Mmc":
         raise InputError(f"The target `{name}` holds dates, durations or complex numbers. Turn it into numbers.")
     if (labels == labels[0]).all():
         raise InputError(f"The target `{name}` is constant (always `{labels[0]}`), so there is nothing to learn.")
-    if (task or guess_task(labels)) == "classification":
-        return _classes(labels, positive, name)
+    if task == "classification":
+        target = _classes(labels, positive, name)
+        return target if ranks is None else replace(target, order=pd.unique(target.values[np.argsort(ranks)]))
     if positive is not None:
         raise InputError(f"`positive` names a class, but the target `{name}` is being treated as numbers.")
     return Target(_numbers(labels, name), name=name)
@@ -85,7 +89,7 @@ def make_target(labels: Array, task: Task | None, positive: Any = None, name: st
 
 def extend_target(target: Target, labels: Array) -> Target:
     """Other rows of the same target. Classes that only they have are appended."""
-    labels = _natural_type(labels)
+    labels = natural_type(labels)
     if target.classes is None:
         return target.with_values(_numbers(labels, target.name))
     labels = _class_labels(labels, target.name)
@@ -93,19 +97,12 @@ def extend_target(target: Target, labels: Array) -> Target:
     if len(unseen) == len(pd.unique(labels)):
         raise InputError(f"The test labels ({listing(unseen)}) are not the classes {listing(target.classes)}.")
     classes = np.concatenate([target.classes, unseen]) if len(unseen) else target.classes
-    return Target(pd.Index(classes).get_indexer(labels), classes, target.positive, target.name)
+    order = None if target.order is None else np.append(target.order, np.arange(target.n_classes, len(classes)))
+    return replace(target, values=pd.Index(classes).get_indexer(labels), classes=classes, order=order)
 
 
-def guess_task(labels: Array) -> Task:
-    """Text, booleans, two values, or up to ten consecutive whole numbers from 0 or 1 are classes."""
-    if labels.dtype.kind not in "iuf":
-        return "classification"
-    distinct = np.unique(labels)
-    counting = distinct[0] in (0, 1) and len(distinct) <= 10 and (np.diff(distinct) == 1).all()
-    return "classification" if len(distinct) == 2 or counting else "regression"
-
-
-def _natural_type(labels: Array) -> Array:
+def natural_type(labels: Array) -> Array:
+    """Objects as numbers or booleans where they all are, and else as text."""
     if labels.dtype != object:
         return labels
     if pd.api.types.infer_dtype(labels) == "decimal":
@@ -160,8 +157,12 @@ def _classes(labels: Array, positive: Any, name: str) -> Target:
 
 
 def positive_code(classes: Array, counts: Ints, positive: Any) -> int | None:
+    """The class that was named. By default 1 or `True`, and of other labels the rarer."""
+    if positive is None and len(classes) == 2:
+        says_yes = any(no in _spellings(classes[0]) and yes in _spellings(classes[1]) for no, yes in _NO_AND_YES)
+        return int(says_yes or counts[1] <= counts[0])
     if positive is None:
-        return int(counts[1] <= counts[0]) if len(classes) == 2 else None
+        return None
     if len(classes) != 2:
         raise InputError(f"`positive` applies to two classes, and the target has {len(classes)}.")
     spelled = str(positive).strip().casefold()

@@ -3,12 +3,13 @@
 import warnings
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 
 from outsample.core.arrays import Array, Bools, Floats, Ints
 from outsample.core.errors import InputError
-from outsample.core.features import as_array
+from outsample.core.features import as_array, column_names, is_frame
 from outsample.core.notes import counted
 
 
@@ -23,6 +24,17 @@ def as_vector(value: Any, role: str, n_rows: int) -> Array:
     if len(vector) != n_rows:
         raise InputError(f"`{role}` has {counted(len(vector), 'value')} for {counted(n_rows, 'row')}. They must match.")
     return vector.astype(object) if vector.dtype.kind in "UST" else vector
+
+
+def declared_categories(value: Any) -> pd.CategoricalDtype | None:
+    """The categories of a pandas categorical or a Polars enum, alone or as the only column of a frame."""
+    if is_frame(value):
+        value = value[column_names(value)[0]]
+    if isinstance(dtype := getattr(value, "dtype", None), pd.CategoricalDtype):
+        return dtype
+    if nw.dependencies.is_polars_series(value) and nw.from_native(value, series_only=True).dtype == nw.Enum:
+        return pd.CategoricalDtype(value.dtype.categories.to_list(), ordered=True)  # type: ignore[attr-defined]
+    return None
 
 
 def as_weights(vector: Array) -> Floats:

@@ -12,7 +12,7 @@ from outsample.core.dataset import Dataset
 from outsample.core.errors import InputError
 from outsample.core.features import Features, as_features, column_names, find_column, is_frame
 from outsample.core.holdout import hold_out, holdout_size
-from outsample.core.inputs import is_ungrouped, make_dataset, matching_columns
+from outsample.core.inputs import is_ungrouped, make_dataset, match_rows, matching_columns
 from outsample.core.notes import Note, counted
 
 
@@ -28,8 +28,8 @@ def lock_rows(
     if isinstance(test, tuple | list):
         if len(test) != 2:
             raise InputError("`test` must be a fraction, a count, or a pair (X_test, y_test).")
-        X = as_features(test[0])
-        locked, notes = _given_rows(data, X, test[1], roles)
+        X, y = as_features(test[0]), match_rows({"X_test": test[0], "y_test": test[1]})["y_test"]
+        locked, notes = _given_rows(data, X, y, roles)
         overlaps = _overlaps(data, locked, as_features(table), X, is_ungrouped(roles.get("groups")))
         return data, locked, notes + [_overlap_note(seen, why) for seen, why in overlaps if seen.any()]
     kept, held = hold_out(data, holdout_size("test", test, len(data)), rng)

@@ -14,7 +14,7 @@ from outsample.core.arrays import Array
 from outsample.core.candidate import Candidate
 from outsample.core.dataset import Dataset
 from outsample.core.errors import InputError
-from outsample.core.inputs import is_ungrouped, make_dataset
+from outsample.core.inputs import is_ungrouped, make_dataset, match_rows
 from outsample.core.metric import Metric
 from outsample.core.notes import Note
 from outsample.core.predictions import Predictions
@@ -118,6 +118,8 @@ def prepare(
     """Validate a public call's arguments. `cv` matters only in that given splits turn automatic grouping off."""
     seed, level = as_seed(shared.get("rng", 0)), check_level(shared.get("confidence_level", 0.95))
     entries = read_models(models, seed)
+    if match_rows({"X": X, "cv": cv})["cv"] is not cv:
+        raise InputError("The fold labels in `cv` are not in the order of the rows of X. Pass `cv.loc[X.index]`.")
     metric = None if shared.get("metric") is None else find_metric(shared["metric"])
     data, notes = _screened_rows(entries, metric, X, y, not is_given(cv), shared)
     data, locked, lock_notes = lock_rows(data, test, stream(seed, "test"), shared, X)
@@ -157,17 +159,10 @@ def _screened_rows(
     )
     if model_task not in (None, data.task):
         raise InputError(f"The task is {data.task}, but the estimators are for {model_task}.")
-    if task is None:
-        notes.append(_task_note(data))
     families = any(isinstance(entry, str) for _, entry in entries)
     own = not all(isinstance(entry, str) for _, entry in entries)
     data, found = screen_features(data, regroup=regroup and not ungrouped, families=families, own=own)
     return data, notes + found
-
-
-def _task_note(data: Dataset) -> Note:
-    kind = f"{data.target.n_classes} classes" if data.task == "classification" else "a quantity"
-    return Note("task_guessed", f"Took `{data.target.name}` to be {kind} ({data.task}).", "changed")
 
 
 def _candidates(

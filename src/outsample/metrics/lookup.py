@@ -79,6 +79,8 @@ class Scorer(Metric):
             target = self._orient(target, options, "pos_label" in accepted)
             if "labels" in accepted and self.uses_scores:
                 options.setdefault("labels", target.classes)
+            elif "labels" in accepted and "weights" in accepted and target.order is not None:
+                options.setdefault("labels", target.classes[target.order])  # a weighted kappa counts steps between them
         return self._call(self._quietly, target, predicted, (), **options)
 
     def _orient(self, target: Target, options: dict[str, Any], takes_label: bool) -> Target:

@@ -81,9 +81,8 @@ def split(
     >>> split(range(10), shuffle=False).test.tolist()
     [8, 9]
     """
-    X = as_features(X)
     if y is None:
-        y, task = np.arange(X.shape[0]), "regression"
+        y, task = np.arange(as_features(X).shape[0]), "regression"
     ungrouped = is_ungrouped(groups)
     data, notes = make_dataset(X, y, groups=None if ungrouped else groups, time=time, task=task)
     data, found = screen_features(data, regroup=shuffle and not ungrouped, families=False)
@@ -94,4 +93,5 @@ def split(
     kept, tested = hold_out(data, n_test, generator)
     trained, validated = hold_out(data.take(kept), n_validation, generator)
     changes = (note for note in found if note.kind == "changed")
+    notes = [note for note in notes if note.code != "task_guessed"]
     return Split(data.rows[kept[trained]], data.rows[kept[validated]], data.rows[tested], (*notes, *changes))

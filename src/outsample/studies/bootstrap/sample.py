@@ -11,7 +11,7 @@ from scipy import sparse
 from outsample.core.arrays import Array, Floats, Ints
 from outsample.core.errors import InputError
 from outsample.core.features import as_array, as_features, column_names, find_column, is_frame, take_rows
-from outsample.core.inputs import is_ungrouped
+from outsample.core.inputs import is_ungrouped, match_rows
 from outsample.core.notes import counted
 from outsample.core.vectors import as_vector, as_weights, group_codes, time_ranks
 
@@ -53,7 +53,10 @@ class Sample:
 
 def read_sample(data: Any, groups: Any, strata: Any, time: Any, sample_weight: Any) -> Sample:
     several = isinstance(data, tuple) and not all(map(np.isscalar, data))
-    parts = tuple(map(_part, data if several else (data,)))
+    arrays = {f"data[{at}]": _part(part) for at, part in enumerate(data)} if several else {"data": _part(data)}
+    groups = None if is_ungrouped(groups) else groups
+    given = match_rows(arrays | {"groups": groups, "strata": strata, "time": time, "sample_weight": sample_weight})
+    parts = tuple(given.pop(name) for name in arrays)
     sizes = sorted({part.shape[0] for part in parts})
     if len(sizes) > 1:
         raise InputError(
@@ -62,8 +65,6 @@ def read_sample(data: Any, groups: Any, strata: Any, time: Any, sample_weight: A
         )
     if sizes[0] < 2:
         raise InputError(f"Resampling needs at least 2 rows, and `data` has {counted(sizes[0], 'row')}.")
-    groups = None if is_ungrouped(groups) else groups
-    given = {"groups": groups, "strata": strata, "time": time, "sample_weight": sample_weight}
     named = {role: _column(parts[0], role, value) for role, value in given.items() if isinstance(value, str | int)}
     vectors: dict[str, Array] = {
         role: as_vector(parts[0][named[role]] if role in named else value, role, sizes[0])

@@ -1,0 +1,97 @@
+"""Whether a target of numbers holds classes, or a quantity such as a count or a rating."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from outsample.core.arrays import Array, Floats, Ints
+from outsample.core.features import Features, as_pandas, take_rows
+from outsample.core.target import Task, natural_type
+
+FEW_VALUES, MOST_CODES = 10, 50
+ROWS_PER_VALUE = 5
+MOST_ROWS, MOST_COLUMNS = 3000, 200
+STANDARD_ERRORS = 3
+TAPER = 4  # times as many rows at the commonest value as at the rarer end
+ORDERED, UNORDERED = 0.85, 0.6  # shares of the differences between values that follow their order
+
+
+@dataclass(frozen=True)
+class Guess:
+    """A task, and whether the other one is nearly as likely."""
+
+    task: Task
+    close: bool = False
+
+
+def guess_task(labels: Array, X: Features = None) -> Guess:
+    """Whole numbers with few values are judged by their frequencies, and by whether the features follow their order."""
+    labels = natural_type(labels)
+    if labels.dtype.kind not in "iuf":
+        return Guess("classification")
+    values, counts = np.unique(labels, return_counts=True)
+    if len(values) <= 2:
+        return Guess("classification")
+    if len(values) > MOST_CODES or not np.isfinite(values).all() or (values % 1).any():
+        return Guess("regression")
+    numbered = bool(values[0] in (0, 1) and (np.diff(values) == 1).all())
+    if len(labels) < ROWS_PER_VALUE * len(values):
+        few = len(values) <= FEW_VALUES
+        return Guess("classification" if numbered and few else "regression", close=few)
+    if len(values) == 3:  # any three classes can lie in a row, as the irises do
+        return Guess("classification", close=not numbered or bool(counts.max() >= 2 * counts.min()))
+    tapers, trend = _tapers(values, counts), _trend_share(X, labels)
+    if len(values) > FEW_VALUES:
+        coded = numbered and not tapers and counts.min() >= ROWS_PER_VALUE and trend < UNORDERED / 2
+        return Guess("classification" if coded else "regression", close=bool(coded))
+    if trend >= ORDERED:
+        return Guess("regression", close=not tapers)
+    if trend < UNORDERED:
+        return Guess("classification", close=tapers or not numbered)
+    evenly_spaced = np.ptp(np.diff(values)) == 0
+    return Guess("regression" if tapers or (evenly_spaced and not numbered) else "classification", close=True)
+
+
+def _tapers(values: Array, counts: Ints) -> bool:
+    """Whether the frequencies rise to one peak and fall away, with no hole or second peak beyond chance."""
+    steps = np.diff(values.astype(np.float64))
+    holes = np.flatnonzero(steps > np.median(steps))
+    roots = 2 * np.sqrt(np.insert(counts, holes + 1, 0))  # these have a standard error of 1
+    rims = np.minimum(np.maximum.accumulate(roots), np.maximum.accumulate(roots[::-1])[::-1])
+    one_peak = (rims - roots).max() < STANDARD_ERRORS * np.sqrt(2)
+    return bool(one_peak and counts.max() >= TAPER * min(counts[0], counts[-1]))
+
+
+def _trend_share(X: Features, labels: Array) -> float:
+    """How much of the differences between the values' mean features is a trend. NaN where there are none to see."""
+    rows = np.sort(np.random.default_rng(0).choice(len(labels), min(len(labels), MOST_ROWS), replace=False))
+    _, codes, counts = np.unique(labels[rows], return_inverse=True, return_counts=True)
+    columns = _standard_ranks(X, rows)
+    if len(counts) < 3 or not columns.size:
+        return np.nan
+    sums = np.eye(len(counts))[codes].T @ columns
+    freedom = len(counts) - 1
+    between = (sums**2 / counts[:, None]).sum(axis=0)
+    # Each column counts by how far it parts the values beyond chance.
+    telling = between > freedom + (STANDARD_ERRORS + 1) * np.sqrt(2 * freedom)
+    if not telling.any():
+        return np.nan
+    trends = []
+    for scores in (np.arange(len(counts)), np.cumsum(counts) - counts / 2):
+        centred = scores - np.average(scores, weights=counts)
+        trends.append((centred @ sums[:, telling]) ** 2 / (counts @ centred**2))
+    return float((np.maximum(*trends) - 1).sum() / (between[telling] - freedom).sum())
+
+
+def _standard_ranks(X: Features, rows: Ints) -> Floats:
+    """The numeric columns that vary, as ranks with a mean of 0 and a variance of 1."""
+    if X is None or len(X.shape) != 2:
+        return np.empty((len(rows), 0))
+    picked = take_rows(X, rows)
+    frame = as_pandas(picked[:, :MOST_COLUMNS].toarray() if sparse.issparse(X) else picked)
+    numeric = [at for at, dtype in enumerate(frame.dtypes) if dtype.kind in "biuf"][:MOST_COLUMNS]
+    ranks = frame.iloc[:, numeric].astype(np.float64).rank()
+    centred = (ranks - ranks.mean()).fillna(0).to_numpy()
+    spreads = centred.std(axis=0)
+    return centred[:, spreads > 0] / spreads[spreads > 0]
