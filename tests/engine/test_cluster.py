@@ -9,7 +9,7 @@ from sklearn.linear_model import Ridge
 from outsample import GridSearchCV, InputError, grid
 from outsample.engine import cluster
 from outsample.engine.cluster import on_cluster
-from outsample.engine.schedule import CRASH
+from outsample.engine.ledger import CRASH
 
 distributed = pytest.importorskip("distributed")
 ALPHAS = {"alpha": [0.1, 1, 10, 100]}

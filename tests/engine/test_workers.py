@@ -19,7 +19,7 @@ from threadpoolctl import threadpool_info
 
 from outsample import GridSearchCV, InputError, grid
 from outsample.engine import progress, relay
-from outsample.engine.schedule import CRASH
+from outsample.engine.ledger import CRASH
 
 ALPHAS = {"alpha": [0.1, 1, 10, 100]}
 two_cores = pytest.mark.skipif(cpu_count() < 2, reason="one core needs no workers")

@@ -9,23 +9,23 @@ import pandas as pd
 import polars as pl
 import pytest
 from scipy import sparse
-from scipy.stats import loguniform
+from scipy.stats import loguniform, zscore
 from sklearn import config_context, model_selection
 from sklearn.base import clone
 from sklearn.cluster import KMeans
-from sklearn.compose import make_column_transformer
+from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.datasets import make_classification, make_regression
 from sklearn.decomposition import PCA
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.exceptions import ConvergenceWarning, FitFailedWarning, NotFittedError
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
-from sklearn.metrics import fbeta_score, make_scorer, mean_squared_error, roc_auc_score
+from sklearn.metrics import fbeta_score, get_scorer, make_scorer, mean_squared_error, roc_auc_score
 from sklearn.model_selection import GroupKFold, KFold, LeaveOneOut, ShuffleSplit, TimeSeriesSplit, cross_val_score
 from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils.estimator_checks import check_estimator
@@ -53,6 +53,16 @@ SWAPS = (
         {"model": [KNeighborsRegressor()], "model__n_neighbors": [2, 4]},
     ],
 )
+ZSCORE = FunctionTransformer(zscore)
+SINGLE = FunctionTransformer(lambda X: X.astype("float32") * 30)
+OVERLAPPING = [(np.arange(40), np.arange(30, 60))]
+
+
+class Centred(Ridge):
+    """Looks at the whole batch that it is asked about."""
+
+    def predict(self, X):
+        return super().predict(X - X.mean(axis=0))
 
 
 def case(name, model, *data, fit=None, quick=True, **options):
@@ -105,6 +115,20 @@ CASES = [
     case("unsupervised", (KMeans(random_state=0), {"n_clusters": [2, 3]}), X, quick=False),
     case("two outputs", RIDGE, X, np.column_stack([Y, -Y]), quick=False),
     case("single precision", RIDGE, X.astype("float32"), Y.astype("float32"), quick=False),
+    case("a step that z-scores its batch", (make_pipeline(ZSCORE, Ridge()), SCALED[1]), X, Y, return_train_score=True),
+    case("a frame that is z-scored", (make_pipeline(FunctionTransformer(lambda X: X - X.mean()), Ridge()), SCALED[1]),
+         FRAME, Y, return_train_score=True),
+    case("a model that centres its batch", (Centred(), RIDGE[1]), X, Y, return_train_score=True),
+    case("a target that is centred by batch", (TransformedTargetRegressor(
+         Ridge(), func=np.positive, inverse_func=lambda y: y - y.mean(), check_inverse=False),
+         {"regressor__alpha": [1, 10]}), X, Y, return_train_score=True),
+    case("tests among the training rows", (Centred(), RIDGE[1]), X, Y, cv=OVERLAPPING, quick=False),
+    case("a step that yields float32", (make_pipeline(SINGLE, GaussianNB()), {}), XC, np.roll(YC, 1),
+         scoring=["neg_log_loss", "neg_brier_score", "roc_auc"], refit="neg_log_loss", return_train_score=True),
+    case("float32 before a shortcut", (make_pipeline(SINGLE, LogisticRegression()),
+         {"logisticregression__C": np.logspace(0, 4, 12)}), XM[:24], YM[:24], scoring="neg_log_loss"),
+    case("float32 features", (LogisticRegression(), {"C": np.logspace(0, 4, 12)}), XM[:24].astype("float32") * 30,
+         YM[:24], scoring="neg_log_loss"),
     case("callable scorer", RIDGE, X, Y, scoring=lambda model, X, y: -abs(model.coef_).sum(), quick=False),
     case("callable with several", (Ridge(), {"alpha": [-1, 1]}), X, Y, refit="b", quick=False,
          scoring=lambda model, X, y: {"a": 1, "b": model.score(X, y)}),
@@ -202,6 +226,44 @@ def test_metadata_routing(weights):
         assert_same_search(*(search for search, _ in found))
 
 
+@pytest.mark.parametrize("scoring", ["r2", {"a": "r2", "b": "neg_max_error"}])
+@pytest.mark.parametrize("weights", [{}, {"sample_weight": WEIGHTS}])
+def test_metadata_routed_to_scorers_alone(scoring, weights):
+    def asking(name):
+        return get_scorer(name).set_score_request(sample_weight=name == "r2")
+
+    with config_context(enable_metadata_routing=True):
+        scoring = asking(scoring) if scoring == "r2" else {key: asking(name) for key, name in scoring.items()}
+        model = Ridge().set_fit_request(sample_weight=False), RIDGE[1]
+        assert_same_search(*(search for search, _ in fit_both(model, (X, Y), weights, scoring=scoring, refit=False)))
+
+
+def booster(library, **settings):
+    """A classifier of that library, a grid for it, and the fit parameters that stop it early."""
+    module, held_out = pytest.importorskip(library), [(XC[:20], np.roll(YC[:20], 1))]
+    if library == "lightgbm":
+        stopping = {"eval_set": held_out, "callbacks": [module.early_stopping(2, verbose=False)]}
+        model = module.LGBMClassifier(min_child_samples=2, verbose=-1, n_jobs=1)
+    elif library == "xgboost":
+        stopping, model = {"eval_set": held_out, "verbose": False}, module.XGBClassifier(n_jobs=1, **settings)
+    else:
+        stopping = {"eval_set": held_out, "early_stopping_rounds": 2}
+        model = module.CatBoostClassifier(verbose=0, allow_writing_files=False, thread_count=1, learning_rate=0.5)
+    return (model, {"n_estimators": [10, 20], "max_depth": [1, 3]}), stopping
+
+
+@pytest.mark.parametrize("library", ["lightgbm", "xgboost", "catboost"])
+@pytest.mark.parametrize("stops_early", [True, False])
+def test_boosting_libraries(library, stops_early):
+    model, stopping = booster(library, early_stopping_rounds=2 if stops_early else None)
+    options = {"scoring": ["neg_log_loss", "accuracy"], "refit": "neg_log_loss", "cv": 2, "error_score": "raise"}
+    (ours, _), (theirs, _) = fit_both(model, (XC, YC), stopping if stops_early else {}, **options)
+    assert ours.best_params_ == theirs.best_params_
+    for name in ("mean_test_neg_log_loss", "mean_test_accuracy"):
+        np.testing.assert_allclose(ours.cv_results_[name], theirs.cv_results_[name], rtol=1e-9)
+    np.testing.assert_array_equal(ours.predict_proba(XC), theirs.predict_proba(XC))
+
+
 class Recorder(list):
     def setup(self, estimator, context):
         self.append(context.task_name)
@@ -209,6 +271,7 @@ class Recorder(list):
     teardown = on_fit_task_begin = on_fit_task_end = setup
 
 
+@pytest.mark.skipif(not hasattr(GridSearchCV, "set_callbacks"), reason="callbacks came with scikit-learn 1.9")
 def test_callbacks_see_every_fit(tmp_path):
     logs = Recorder(), Recorder()
     for home, log in zip((outsample, model_selection), logs, strict=True):
@@ -228,6 +291,22 @@ def test_an_estimators_warning_reaches_the_caller():
     with warnings.catch_warnings(action="ignore"):
         warnings.simplefilter("error", ConvergenceWarning)
         assert np.isnan(search.fit(XC, YC).cv_results_["mean_test_score"]).tolist() == [True, False]
+
+
+class OwnWarning(RuntimeWarning):
+    pass
+
+
+class Complaining(Ridge):
+    def fit(self, X, y):
+        warnings.warn("first line: one\nsecond line", OwnWarning, stacklevel=1)
+        return super().fit(X, y)
+
+
+def test_a_warning_keeps_its_class_and_its_words_even_from_a_checkpoint(tmp_path):
+    for _ in range(2):
+        with pytest.warns(OwnWarning, match="^first line: one\nsecond line$"):
+            GridSearchCV(Complaining(), RIDGE[1], refit=False, checkpoint=tmp_path / "saved").fit(X, Y)
 
 
 @pytest.mark.parametrize(

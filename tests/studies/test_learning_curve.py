@@ -28,7 +28,8 @@ def subsets(y, sizes, **options):
         seen: ClassVar = []
 
         def predict(self, X):
-            self.seen.append((set(self.rows_), set(X[:, 0].astype(int)) - set(self.rows_)))
+            if new := set(X[:, 0].astype(int)) - set(self.rows_):  # the training rows come in a batch of their own
+                self.seen.append((set(self.rows_), new))
             return super().predict(X)
 
         def fit(self, X, y):

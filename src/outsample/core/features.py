@@ -101,6 +101,21 @@ def take_rows(X: Features, rows: Ints) -> Features:
     return X.take(rows, axis=0) if isinstance(X, np.ndarray | pd.DataFrame) else X[rows]
 
 
+def join_rows(first: Features, second: Features) -> Features:
+    """One table above another with the same columns."""
+    if is_frame(first):
+        return nw.concat([nw.from_native(first), nw.from_native(second)]).to_native()
+    if sparse.issparse(first):
+        return sparse.vstack([first, second], format=first.format)
+    return np.concatenate([first, second])
+
+
+def is_single_precision(X: Features) -> bool:
+    """Whether any column holds floats that are narrower than doubles."""
+    dtypes = as_pandas(X).dtypes if is_frame(X) else [getattr(X, "dtype", None)]
+    return any(getattr(dtype, "kind", None) == "f" and getattr(dtype, "itemsize", 8) < 8 for dtype in dtypes)
+
+
 def take_columns(X: Features, columns: Sequence[Hashable]) -> Features:
     return X[list(columns)] if is_frame(X) else X[:, list(columns)]
 

@@ -8,7 +8,7 @@ from sklearn.pipeline import Pipeline
 
 from outsample.core.arrays import Array, Floats, Ints
 from outsample.core.features import Features, private_copy
-from outsample.core.notes import Note
+from outsample.core.notes import Note, Warned
 from outsample.core.predictions import ScoreKind
 from outsample.core.step import Estimator
 from outsample.core.target import Target
@@ -39,6 +39,7 @@ class Outputs:
     scores : candidates x targets x slots x classes. Probabilities if `probabilistic`, else decision values
         (for two classes, minus and plus the decision function).
     declined : the candidates, by position, whose entries are not to be used, each with the reason.
+    single : whether the estimator gives its scores in single precision, which moves the clip of a log loss.
     """
 
     values: Array
@@ -46,6 +47,8 @@ class Outputs:
     probabilistic: bool = True
     declined: dict[int, str] = field(default_factory=dict)
     notes: tuple[Note, ...] = ()
+    warned: tuple[Warned, ...] = ()
+    single: bool = False
 
 
 def stack(parts: Sequence[Outputs], axis: int) -> Outputs:
@@ -60,6 +63,8 @@ def stack(parts: Sequence[Outputs], axis: int) -> Outputs:
         parts[0].probabilistic,
         {start + at: why for start, part in zip(starts, parts, strict=False) for at, why in part.declined.items()},
         tuple(note for part in parts for note in part.notes),
+        tuple(warning for part in parts for warning in part.warned),
+        any(part.single for part in parts),
     )
 
 
@@ -69,6 +74,7 @@ def read_outputs(model: Estimator, X: Features, target: Target, wanted: ScoreKin
     Each question gets its own copy of `X`, because a pipeline with `copy=False` transforms it in place.
     """
     scores, probabilistic = _read_scores(model, X, target, wanted) if wanted and target.n_classes else (None, True)
+    single = scores is not None and scores.dtype == np.float32
     final = type(final_estimator(model))
     name = f"{final.__module__}.{final.__name__}"
     if scores is not None and name in _PREDICT_MOST_PROBABLE:
@@ -80,7 +86,8 @@ def read_outputs(model: Estimator, X: Features, target: Target, wanted: ScoreKin
         values = target.encode(model.predict(private_copy(X)))
     if values.size != X.shape[0]:
         raise ValueError(f"it gave predictions of shape {values.shape} for {X.shape[0]} rows")
-    return Outputs(values.reshape(1, 1, -1), None if scores is None else scores[None, None], probabilistic)
+    scores = None if scores is None else scores.astype(np.float64, copy=False)[None, None]
+    return Outputs(values.reshape(1, 1, -1), scores, probabilistic, single=single)
 
 
 def final_estimator(model: Estimator) -> Estimator:
@@ -102,7 +109,8 @@ def _read_scores(model: Estimator, X: Features, target: Target, wanted: ScoreKin
     if method is None:
         return None, False
     probabilistic = method == "predict_proba"
-    scores = np.asarray(getattr(model, method)(private_copy(X)), dtype=np.float64)
+    scores = np.asarray(getattr(model, method)(private_copy(X)))
+    scores = scores if probabilistic and scores.dtype == np.float32 else scores.astype(np.float64, copy=False)
     if scores.ndim == 1:
         scores = np.column_stack([1 - scores if probabilistic else -scores, scores])
     seen = target.encode(model.classes_) if hasattr(model, "classes_") else np.arange(target.n_classes)

@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from outsample.core.arrays import Array, Ints
+from outsample.core.arrays import Array, Bools, Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +35,12 @@ class Splits(ABC):
 
     def test(self, index: int) -> Ints:
         return self.test_rows[self.offsets[index] : self.offsets[index + 1]]
+
+    def tests_training_rows(self, index: int) -> Bools:
+        """For each of the split's test rows, whether it is a training row too."""
+        trained = np.zeros(self.n_rows, dtype=bool)
+        trained[self.train(index)] = True
+        return trained[self.test(index)]
 
     def slots(self, batch: range) -> slice:
         return slice(int(self.offsets[batch.start]), int(self.offsets[batch.stop]))
@@ -71,6 +77,9 @@ class Complements(Splits):
         training = np.ones(self.n_rows, dtype=bool)
         training[self.test(index)] = False
         return np.flatnonzero(training)
+
+    def tests_training_rows(self, index: int) -> Bools:
+        return np.zeros(self.test_sizes[index], dtype=bool)
 
     @property
     def is_partition(self) -> bool:

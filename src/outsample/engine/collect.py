@@ -24,7 +24,7 @@ def collect(job: Job, blocks: Iterable[Block]) -> Predictions:
             routes[position].add(block.route)
         if block.outputs is not None:
             sheet.write(block, block.outputs)
-            notes.update(block.outputs.notes)
+            notes.update(block.outputs.notes, (warning.note for warning in block.outputs.warned))
             continue
         failure = (block.splits.start, str(block.error))
         failures |= {at: min(failures.get(at, failure), failure) for at in block.candidates}

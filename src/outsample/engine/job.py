@@ -10,6 +10,7 @@ from outsample.core.arrays import Array
 from outsample.core.candidate import Candidate
 from outsample.core.dataset import Dataset
 from outsample.core.errors import InputError
+from outsample.core.features import Features, is_single_precision
 from outsample.core.outputs import Outputs
 from outsample.core.predictions import ScoreKind
 from outsample.core.splits import Splits
@@ -41,7 +42,8 @@ class Job:
     """Fit every candidate on every split, and predict the split's test rows.
 
     `wanted` is the kind of class score to return beside the labels. `targets`, shaped targets x rows, stands in
-    for the data's own target values: shuffled labels, say.
+    for the data's own target values: shuffled labels, say. With `own_precision`, probabilities from single-precision
+    features come from the real estimator, and not from a shortcut that works in double precision.
     """
 
     data: Dataset
@@ -49,12 +51,16 @@ class Job:
     splits: Splits
     wanted: ScoreKind | None = None
     targets: Array | None = None
+    own_precision: bool = False
 
     @cached_property
     def target(self) -> Target:
         """The targets to fit, stacked even when there is one."""
         own = self.data.target
         return own.with_values(own.values[None] if self.targets is None else self.targets)
+
+    def forbids_shortcuts(self, X: Features) -> bool:
+        return self.own_precision and self.wanted == "probabilities" and is_single_precision(X)
 
     @property
     def cells_per_slot(self) -> int:
@@ -67,7 +73,7 @@ class Block:
     """The outputs of some candidates, by position in the job, on a run of splits; or why they failed there.
 
     The outputs may cover only some of the job's targets, starting from `first_target`. A `transient`
-    failure, such as a crash or a lack of memory, need not happen again.
+    failure, such as a lack of memory, need not happen again. Nor need one that `crashed` its process.
     """
 
     candidates: tuple[int, ...]
@@ -78,6 +84,7 @@ class Block:
     seconds: float = 0.0
     first_target: int = 0
     transient: bool = False
+    crashed: bool = False
 
     def without(self, unwanted: Container[int]) -> "Block | None":
         """The block for its other candidates, if there are any."""

@@ -13,6 +13,8 @@ from outsample.engine.tasks import Task
 from outsample.shortcuts.protocol import runs
 from outsample.shortcuts.refit import REFIT
 
+CRASH = "it crashed the process that was fitting it, perhaps for lack of memory"
+
 
 @dataclass(frozen=True, eq=False)
 class Piece:
@@ -67,12 +69,12 @@ class Ledger:
         shares = ([at for group in groups[start::count] for at in group] for start in range(min(count, len(groups))))
         return [Piece(piece.task, todo & np.isin(candidates, share)[:, None]) for share in shares]
 
-    def give_up(self, piece: Piece, reason: str) -> Iterator[Block]:
-        """Fail the piece's candidates wherever they are unfinished, in any task."""
+    def give_up(self, piece: Piece) -> Iterator[Block]:
+        """Fail the candidates of a piece that crashed, wherever they are unfinished, in any task."""
         for position in self._wanted(piece):
             for splits in runs(self._finished[position] < self._targets):
                 reached = int(self._finished[position, splits.start])
-                yield Block((position,), splits, REFIT.name, None, reason, first_target=reached, transient=True)
+                yield Block((position,), splits, REFIT.name, None, CRASH, first_target=reached, crashed=True)
 
     def _wanted(self, piece: Piece) -> Iterator[int]:
         return compress(self.tasks[piece.task].candidates, self._todo(piece).sum(axis=1))

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import astuple
+from typing import Any
 
-from outsample.core.notes import Note
+from outsample.core.arrays import Array
+from outsample.core.notes import Note, Warned
 from outsample.core.outputs import Outputs
 from outsample.engine.checkpoint import Checkpoint
 from outsample.engine.fingerprint import fingerprint
@@ -18,26 +20,35 @@ def job_key(job: Job, shortcuts: bool) -> str:
         (data.X, data.weights, data.rows, data.pairwise, target.values, target.classes),
         [(base.estimator, sorted(base.weighted), base.fit_params) for base in bases],
         [(bases[candidate.base], dict(candidate.settings)) for candidate in job.candidates],
-        (job.splits.fingerprint, job.wanted, shortcuts),
+        (job.splits.fingerprint, job.wanted, job.own_precision, shortcuts),
     )
 
 
 def save_block(checkpoint: Checkpoint, block: Block) -> None:
-    if block.transient:
+    if block.transient or block.crashed:
         return
     splits, outputs = (block.splits.start, block.splits.stop), block.outputs
     facts = [block.candidates, splits, block.route, block.error, block.seconds, block.first_target]
     if outputs is None:
-        checkpoint.add([*facts, False, []])
+        checkpoint.add(facts)
         return
     arrays = [outputs.values] if outputs.scores is None else [outputs.values, outputs.scores]
-    checkpoint.add([*facts, outputs.probabilistic, [astuple(note) for note in outputs.notes]], arrays)
+    said = [list(map(astuple, outputs.notes)), list(map(astuple, outputs.warned))]
+    checkpoint.add([*facts, outputs.probabilistic, outputs.single, *said], arrays)
 
 
 def saved_blocks(checkpoint: Checkpoint) -> Iterator[Block]:
-    for (candidates, splits, route, error, seconds, first_target, probabilistic, notes), arrays in checkpoint.records():
-        outputs = None
-        if arrays:
-            scores = arrays[1] if len(arrays) > 1 else None
-            outputs = Outputs(arrays[0], scores, probabilistic, notes=tuple(Note(*note) for note in notes))
+    for (candidates, splits, route, error, seconds, first_target, *rest), arrays in checkpoint.records():
+        outputs = _outputs(arrays, *rest) if arrays else None
         yield Block(tuple(candidates), range(*splits), route, outputs, error, seconds, first_target)
+
+
+def _outputs(arrays: list[Array], probabilistic: bool, single: bool, notes: list[Any], warned: list[Any]) -> Outputs:
+    return Outputs(
+        arrays[0],
+        arrays[1] if len(arrays) > 1 else None,
+        probabilistic,
+        notes=tuple(Note(*note) for note in notes),
+        warned=tuple(Warned(text, tuple(lineage)) for text, lineage in warned),
+        single=single,
+    )

@@ -20,7 +20,6 @@ from outsample.engine.workers import Crashed, Processes, Round, Workers
 
 MOST_CELLS_SENT = 1 << 24  # a worker returns a piece's predictions in one message
 SAVES_PER_WORKER = 8  # the pieces under way are lost when a run is stopped, so a checkpoint wants them small
-CRASH = "it crashed the process that was fitting it, perhaps for lack of memory"
 
 
 def find_workers(job: Job, tasks: Sequence[Task], n_jobs: int | None) -> Workers | None:
@@ -127,7 +126,7 @@ class _Dispatcher:
         except Crashed:
             parts = self.ledger.cut(piece, len(self.ledger.job.candidates))
             if len(parts) == 1:
-                yield from self.ledger.give_up(piece, CRASH)
+                yield from self.ledger.give_up(piece)
                 return
             for part in parts:
                 yield from self._do_singly(part)

@@ -77,7 +77,7 @@ def _take_sweeps(job: Job, X: Features, root: Branch) -> list[Task]:
     if job.data.pairwise or not any(group.shortcut.verified for path, _ in places for group in path[-1].groups):
         return []
     matrix = job.data.matrix if X is job.data.X else numeric_matrix(X)
-    if matrix is None:
+    if matrix is None or job.forbids_shortcuts(matrix):
         return []
     tasks = []
     for path, scaling in places:

@@ -4,22 +4,24 @@ import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import compress
 
 import numpy as np
 
 from outsample.core.arrays import Bools
-from outsample.core.notes import Note
-from outsample.core.outputs import Outputs, read_outputs, stack
+from outsample.core.features import join_rows
+from outsample.core.notes import Warned
+from outsample.core.outputs import Outputs, stack
 from outsample.core.step import Step
 from outsample.engine.job import Block, Job
 from outsample.engine.plan import Branch, Group, refit_route
 from outsample.engine.tasks import Task
+from outsample.models.traits import is_vetted
 from outsample.shortcuts.protocol import Declined, Fold, runs
 from outsample.shortcuts.refit import REFIT, Refit
 from outsample.shortcuts.transformers import ignores_target
 
-WARNED = "An estimator warned: "
 TRANSIENT = (MemoryError, OSError, ImportError)  # these describe the machine, not the candidate
 
 
@@ -113,7 +115,11 @@ def _served(block: Block) -> Iterator[Block]:
 
 @dataclass(frozen=True)
 class _Split:
-    """The work on one split, for the candidates that are not `skipped`."""
+    """The work on one split, for the candidates that are not `skipped`.
+
+    Where it tests both new rows and training rows, no step is shown the two in one batch unless it is known to treat
+    rows one by one. A step that standardises its batch would let the one change the other's predictions.
+    """
 
     job: Job
     index: int
@@ -129,7 +135,7 @@ class _Split:
 
         def predict(fold: Fold) -> Outputs:
             model = self.job.candidates[position].fit(fold.train, fold.target.labels[0], fold.weights, rows)
-            return read_outputs(model, fold.test, fold.target, fold.wanted)
+            return fold.ask(model)
 
         folds = self._fold(self.job.data.X).each_target()
         return self._attempt([position], route, lambda: stack([predict(fold) for fold in folds], axis=1))
@@ -138,13 +144,18 @@ class _Split:
         job, data = self.job, self.job.data if X is self.job.data.X else replace(self.job.data, X=X)
         train, test = job.splits.train(self.index), job.splits.test(self.index)
         weights = None if data.weights is None else data.weights[train]
+        seen = None
+        if self._is_seen is not None:
+            test, seen = test[~self._is_seen], data.features(test[self._is_seen], train)
         return Fold(
-            data.features(train, train),
-            data.features(test, train),
-            job.target.take(train),
-            weights,
-            job.wanted,
+            data.features(train, train), data.features(test, train), job.target.take(train), weights, job.wanted, seen
         )
+
+    @cached_property
+    def _is_seen(self) -> Bools | None:
+        """Which slots hold training rows, if some do and some do not."""
+        seen = self.job.splits.tests_training_rows(self.index)
+        return seen if seen.any() and not seen.all() else None
 
     def _descend(self, branch: Branch, fold: Fold) -> Iterator[Block]:
         for group in branch.groups:
@@ -165,17 +176,18 @@ class _Split:
             with warnings.catch_warnings(action="ignore"):
                 transformer, train = step.fit_transform(fold.train, fold.target.labels[0], fold.weights)
                 test = transformer.transform(step.protect(fold.test))
+                seen = None if fold.seen is None else transformer.transform(step.protect(fold.seen))
         except Exception as error:
             yield self._failure(branch.candidates, REFIT.name, error)
         else:
-            yield from self._descend(branch, replace(fold, train=train, test=test))
+            yield from self._descend(branch, replace(fold, train=train, test=test, seen=seen))
 
     def _serve(self, group: Group, fold: Fold) -> Iterator[Block]:
         if self.skipped.issuperset(group.candidates):
             return
         if fold.weights is not None and not group.steps[0].weighted:
             fold = replace(fold, weights=None)
-        block = self._attempt(group.candidates, group.route, lambda: group.shortcut.predict(group.steps, fold))
+        block = self._attempt(group.candidates, group.route, lambda: self._predict(group, fold))
         if block.outputs is None and not isinstance(group.shortcut, Refit):
             # Only the real estimator can say whether a candidate fails.
             declined = dict.fromkeys(range(len(group.steps)), str(block.error))
@@ -184,6 +196,16 @@ class _Split:
             yield from _served(block)
         for at, reason in declined.items():
             yield from self._serve(Group(REFIT, refit_route(reason), [group.candidates[at]], [group.steps[at]]), fold)
+
+    def _predict(self, group: Group, fold: Fold) -> Outputs:
+        if not isinstance(group.shortcut, Refit):
+            if self.job.forbids_shortcuts(fold.train):
+                raise Declined("the features are in single precision")
+            if fold.seen is not None:
+                if any(map(_may_see_whole_batch, group.steps[0].settings.values())):
+                    raise Declined("a parameter may look at all the rows of a batch")
+                fold = replace(fold, test=join_rows(fold.test, fold.seen), seen=None)
+        return group.shortcut.predict(group.steps, fold)
 
     def _attempt(self, candidates: Sequence[int], route: str, work: Callable[[], Outputs]) -> Block:
         """Do the work, keeping its failure or its warnings instead of raising or printing them."""
@@ -194,7 +216,10 @@ class _Split:
         except Exception as error:
             return self._failure(candidates, route, error)
         if caught:
-            outputs = replace(outputs, notes=(*outputs.notes, *map(_warning_note, caught)))
+            warned = dict.fromkeys(Warned.of(str(warning.message), warning.category) for warning in caught)
+            outputs = replace(outputs, warned=(*outputs.warned, *warned))
+        if self._is_seen is not None:
+            outputs = _in_slot_order(outputs, self._is_seen)
         return Block(tuple(candidates), self._batch, route, outputs, seconds=time.perf_counter() - started)
 
     def _failure(self, candidates: Sequence[int], route: str, error: Exception) -> Block:
@@ -206,6 +231,14 @@ class _Split:
         return range(self.index, self.index + 1)
 
 
-def _warning_note(caught: warnings.WarningMessage) -> Note:
-    text = describe(caught.message) if isinstance(caught.message, Warning) else caught.message
-    return Note("estimator_warning", f"{WARNED}{text}")
+def _may_see_whole_batch(parameter: object) -> bool:
+    """The estimators that shortcuts serve treat rows one by one, but code among their parameters need not."""
+    is_code = callable(parameter) and not isinstance(parameter, np.ufunc)
+    return is_code or hasattr(parameter, "steps") or not is_vetted(parameter)
+
+
+def _in_slot_order(outputs: Outputs, seen: Bools) -> Outputs:
+    """Put back in their places the training rows, which were predicted last."""
+    order = np.where(seen, np.count_nonzero(~seen) + np.cumsum(seen), np.cumsum(~seen)) - 1
+    scores = None if outputs.scores is None else outputs.scores.take(order, axis=2)
+    return replace(outputs, values=outputs.values.take(order, axis=2), scores=scores)

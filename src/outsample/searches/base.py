@@ -45,6 +45,10 @@ class QuickSearch(BaseSearchCV):
             raise AttributeError(f"This search has no `estimate_`, because {estimate}. Use `outsample.assess` on it.")
         return estimate
 
+    def __dir__(self) -> list[str]:
+        """Code that reads every fitted attribute, as a notebook's display does, must not set off `estimate_`."""
+        return [name for name in super().__dir__() if name != "estimate_"]
+
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
         """Score every candidate on every split, and refit the best. The arguments are scikit-learn's."""
         own_search = not type(self)._run_search.__module__.startswith("sklearn.")
@@ -69,7 +73,8 @@ class QuickSearch(BaseSearchCV):
         try:
             translation = translate(request)
         except Declined as reason:
-            self._evidence = Evidence(f"it kept no predictions: {reason}")
+            translation, self._evidence = None, Evidence(f"it kept no predictions: {reason}")
+        if translation is None:
             self._conclude(request, table, metric, range(len(request.settings)))
             return self
         predictions, served = score_quickly(request, translation, table)

@@ -1,25 +1,22 @@
 """Scoring a search's candidates through the engine."""
 
-import builtins
 import time
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-from sklearn import exceptions
 
 from outsample.core.arrays import Bools, Floats, chunks
-from outsample.core.notes import Note
+from outsample.core.notes import Warned
 from outsample.core.predictions import Predictions, joined
 from outsample.core.splits import Splits, listed
 from outsample.engine.collect import collect
 from outsample.engine.job import Block, Job, Options
 from outsample.engine.run import stream
-from outsample.engine.schedule import CRASH
-from outsample.engine.work import WARNED
 from outsample.searches.global_seed import DrewFromGlobalSeed, in_plain_order
 from outsample.searches.request import Request, ScoreTable
+from outsample.searches.scoring import Scoring
 from outsample.searches.translation import Translation
 
 MOST_TRAINING_CELLS = 1 << 25  # predictions for training rows are scored and dropped in lots of this size
@@ -35,11 +32,17 @@ def score_quickly(request: Request, translation: Translation, table: ScoreTable)
 
 class _Run:
     def __init__(self, request: Request, translation: Translation, table: ScoreTable, options: Options) -> None:
-        self.job, self.scorings = translation.job, translation.scorings
+        self.job, self._scorings = translation.job, translation.scorings
         self.table, self.options, self.train_scores = table, options, request.train_scores
         self.error_score = request.error_score
         self.served = np.ones(len(self.job.candidates), dtype=bool)
-        self.warned: dict[Note, set[int]] = {}
+        self.warned: dict[Warned, set[int]] = {}
+        self.crashed: dict[int, str | None] = {}
+        self.single: set[int] = set()
+
+    @property
+    def scorings(self) -> dict[str, Scoring]:
+        return {name: replace(scoring, single=frozenset(self.single)) for name, scoring in self._scorings.items()}
 
     def score(self) -> tuple[Predictions, Bools]:
         held_out = self._with_training_scores() if self.train_scores else self._predict(self.job, slice(None))
@@ -51,7 +54,7 @@ class _Run:
             scoring.settle_ties(self.job.data, held_out, scores)
             self.table.column("test", name)[:] = scores
         self.table.score_time[:] = (time.perf_counter() - started) / self.table.score_time.size
-        self._record_crashes(held_out)
+        self._record_crashes()
         return held_out, self.served
 
     def _predict(self, job: Job, part: slice) -> Predictions:
@@ -63,16 +66,20 @@ class _Run:
         return predictions
 
     def _watch(self, blocks: Iterator[Block], seconds: Floats) -> Iterator[Block]:
-        """Share each block's time among its cells, and see who warned."""
+        """Share each block's time among its cells, and keep what the predictions will not say."""
         for block in blocks:
             share = block.seconds / (len(block.candidates) * len(block.splits))
             seconds[list(block.candidates), block.splits.start : block.splits.stop] = share
-            for note in block.outputs.notes if block.outputs else ():
-                self.warned.setdefault(note, set()).update(block.candidates)
+            if block.crashed:
+                self.crashed |= dict.fromkeys(block.candidates, block.error)
+            if block.outputs is not None:
+                self.single.update(block.candidates if block.outputs.single else ())
+                for warning in block.outputs.warned:
+                    self.warned.setdefault(warning, set()).update(block.candidates)
             yield block
 
     def _with_training_scores(self) -> Predictions:
-        """Each fit predicts its test rows and then its training rows."""
+        """Each fit predicts its test rows and then its training rows, which the engine keeps in separate batches."""
         splits, parts = self.job.splits, []
         cells = len(self.job.candidates) * splits.n_rows * self.job.cells_per_slot
         for part in chunks(len(splits), cells, MOST_TRAINING_CELLS):
@@ -88,10 +95,10 @@ class _Run:
             parts.append(_of_slots(predictions, is_test, splits))
         return joined(parts, splits)
 
-    def _record_crashes(self, held_out: Predictions) -> None:
+    def _record_crashes(self) -> None:
         """A crash counts as failed fits. Trying them again with scikit-learn's code would end the search."""
-        for position in (position for position, error in held_out.errors.items() if error == CRASH):
-            message = f"`{self.job.candidates[position].name}` failed: {CRASH}."
+        for position, error in sorted(self.crashed.items()):
+            message = f"`{self.job.candidates[position].name}` failed: {error}."
             if self.error_score == "raise":
                 raise RuntimeError(message)
             for scores in (scores for named in self.table.scores.values() for scores in named.values()):
@@ -100,14 +107,12 @@ class _Run:
             self.served[position] = True
 
     def _warn_again(self) -> None:
-        """The engine keeps warnings as notes. One that the filters make an error fails its candidates."""
-        for note, positions in self.warned.items():
-            if note.code == "estimator_warning":
-                name, _, text = note.message.removeprefix(WARNED).partition(": ")
-                try:
-                    warnings.warn(text, getattr(exceptions, name, getattr(builtins, name, UserWarning)), stacklevel=2)
-                except Warning:
-                    self.served[list(positions)] = False
+        """A warning that the filters make an error, or that cannot be rebuilt, leaves its candidates unscored."""
+        for warning, positions in self.warned.items():
+            try:
+                warnings.warn(warning.text, warning.category, stacklevel=2)
+            except (Warning, TypeError):
+                self.served[list(positions)] = False
 
 
 def _of_slots(predictions: Predictions, slots: Bools, splits: Splits) -> Predictions:

@@ -47,12 +47,14 @@ class Scoring:
     """One of scikit-learn's scorers. Our metrics stand in for it where they agree; it scores the other cells itself.
 
     `y` and `sample_weight` are as the caller gave them, since a metric of theirs may read an index or rely on a type.
+    `single` are the candidates whose probabilities came in single precision, as the scorer must then see them.
     """
 
     scorer: Any
     y: Any
     sample_weight: Any
     error_score: Any
+    single: frozenset[int] = frozenset()
 
     @property
     def weighted(self) -> bool:
@@ -103,6 +105,7 @@ class Scoring:
                 scores = np.rint(scores * sizes) / sizes  # one minus the error rate can differ in its last bit
             if metric.uses_scores:
                 scores[:, ~_tests_every_class(card)] = np.nan  # scikit-learn refuses these or warns
+                scores[list(self.single)] = np.nan
         self._ask_scorer(data.target, predictions, np.isnan(scores) & wanted[:, None], scores)
         return scores
 
@@ -130,6 +133,8 @@ class Scoring:
             known: dict[tuple[bool, bytes], float] = {}  # neighbouring candidates often predict alike
             for position in np.flatnonzero(cells[:, index]):
                 answer, probabilistic = predicted[position, slots], bool(predictions.probabilistic[position])
+                if position in self.single and predicted is predictions.scores:
+                    answer = answer.astype(np.float32)
                 if (key := (probabilistic, answer.tobytes())) not in known:
                     model = (_Probabilities if probabilistic else _Decisions)(target)
                     truth = _safe_indexing(self.y, rows)

@@ -12,20 +12,18 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import get_scorer
 from sklearn.metrics._scorer import _PassthroughScorer, _Scorer
 from sklearn.neighbors import KNeighborsClassifier
-from sklearn.utils import get_tags
+from sklearn.utils import Bunch, get_tags
 
 from outsample.core.arrays import Floats
 from outsample.core.candidate import Base, Candidate
 from outsample.core.dataset import Dataset
-from outsample.core.errors import InputError
-from outsample.core.features import Features, as_pandas, is_frame
+from outsample.core.features import Features, is_frame
 from outsample.core.predictions import ScoreKind
 from outsample.core.splits import Complements, Splits
 from outsample.core.target import MAX_CLASSES, Target
 from outsample.engine.job import Job
 from outsample.models.candidates import make_candidates
 from outsample.models.grid import Grid
-from outsample.models.traits import is_vetted
 from outsample.searches.request import SINGLE, Request
 from outsample.searches.scoring import Scoring
 from outsample.shortcuts.protocol import Declined
@@ -49,8 +47,10 @@ def translate(request: Request) -> Translation:
         raise Declined("`verbose` above 1 reports each fit")
     if get_config()["array_api_dispatch"] or not request.splits.test_sizes.all():
         raise Declined("the arrays or the splits are unusual")
-    weights = _weights(request.fit_params.values(), request.splits.n_rows)
+    if any(request.splits.tests_training_rows(index).any() for index in range(len(request.splits))):
+        raise Declined("a split tests rows that it trains on")
     candidates = _candidates(request)
+    weights = _weights(request.fit_params.values(), request.splits.n_rows)
     bases = list(dict.fromkeys(candidate.base for candidate in candidates))
     is_classifier, pairwise = _kind(bases, request)
     X, target = _features(request.X, pairwise), _target(request.y, is_classifier)
@@ -58,12 +58,12 @@ def translate(request: Request) -> Translation:
     scorers = request.named_scorers or {SINGLE: request.scorer}
     scorings = {name: _scoring(scorer, bases, request) for name, scorer in scorers.items()}
     wanted = _wanted(scorings.values(), bases, data, request.splits)
-    return Translation(Job(data, candidates, request.splits, wanted), scorings)
+    return Translation(Job(data, candidates, request.splits, wanted, own_precision=True), scorings)
 
 
 def _weights(given: Iterable[Any], n_rows: int) -> Floats | None:
     """The one vector of positive numbers that all the parameters hold."""
-    vectors = [np.asarray(vector) for vector in given if not isinstance(vector, dict)]
+    vectors = [np.asarray(vector) for vector in given]
     if not vectors:
         return None
     first = vectors[0]
@@ -74,16 +74,21 @@ def _weights(given: Iterable[Any], n_rows: int) -> Floats | None:
 
 
 def _candidates(request: Request) -> list[Candidate]:
-    if get_config()["enable_metadata_routing"] and (request.fit_params or any(request.score_params.values())):
+    if get_config()["enable_metadata_routing"] and (request.fit_params or _holds_metadata(request.score_params)):
         raise Declined("metadata is routed")
     try:
         candidates = make_candidates([(None, Grid(request.estimator, request.settings))], seed=None)
-    except (InputError, AttributeError, TypeError) as error:
+    except Exception as error:  # scikit-learn asks less of an estimator, and words its own errors
         raise Declined("the estimator is unusual") from error
     if not request.fit_params:
         return candidates
     bases = {base: _weighted(base, request.fit_params) for base in {candidate.base for candidate in candidates}}
     return [replace(candidate, base=bases[candidate.base]) for candidate in candidates]
+
+
+def _holds_metadata(routed: Any) -> bool:
+    """Routing nests the values by consumer and method, and leaves the nests there when they are empty."""
+    return any(not isinstance(value, Bunch) or _holds_metadata(value) for value in routed.values())
 
 
 def _weighted(base: Base, fit_params: dict[str, Any]) -> Base:
@@ -159,8 +164,6 @@ def _wanted(scorings: Iterable[Scoring], bases: Sequence[Base], data: Dataset, s
         return "decisions"
     if any(first == "decision_function" for first, *_ in methods) and any(map(_may_decide, bases)):
         raise Declined("the scorers need both probabilities and decision values")
-    if not _gives_doubles(bases, data.X):
-        raise Declined("probabilities may be in single precision, which moves the clip of the log loss")
     return "probabilities"
 
 
@@ -170,12 +173,6 @@ def _final_kind(base: Base) -> type:
 
 def _may_decide(base: Base) -> bool:
     return hasattr(_final_kind(base), "decision_function")
-
-
-def _gives_doubles(bases: Sequence[Base], X: Features) -> bool:
-    dtypes = as_pandas(X).dtypes if is_frame(X) else [X.dtype]
-    known = all(is_vetted(_final_kind(base)) for base in bases)
-    return known and not any(dtype.kind == "f" and dtype.itemsize < 8 for dtype in dtypes)
 
 
 def _trains_on_every_class(target: Target, splits: Splits) -> bool:

@@ -14,10 +14,10 @@ import numpy as np
 
 from outsample.core.arrays import Bools, Floats, Ints
 from outsample.core.features import Features, numeric_matrix
-from outsample.core.outputs import Outputs, stack
+from outsample.core.outputs import Outputs, read_outputs, stack
 from outsample.core.predictions import ScoreKind
 from outsample.core.splits import Splits
-from outsample.core.step import PLAIN, Step
+from outsample.core.step import PLAIN, Estimator, Step
 from outsample.core.target import Target
 from outsample.core.versions import callbacks_of, library_of
 
@@ -39,7 +39,8 @@ class Fold:
     """One split's rows, after any transformers.
 
     `target.values` is targets x training rows; there are several targets in a shuffle test. `weights` is None
-    when the step is not to be weighted. `wanted` is the kind of class score to return, if any.
+    when the step is not to be weighted. `wanted` is the kind of class score to return, if any. `seen` holds
+    further rows to predict, which are among the training rows; only plain refitting is given any.
     """
 
     train: Features
@@ -47,6 +48,12 @@ class Fold:
     target: Target
     weights: Floats | None
     wanted: ScoreKind | None
+    seen: Features | None = None
+
+    def ask(self, model: Estimator) -> Outputs:
+        """Its outputs for `test` and then `seen`. They are separate batches, since a model may look at a whole one."""
+        batches = [self.test] if self.seen is None else [self.test, self.seen]
+        return stack([read_outputs(model, rows, self.target, self.wanted) for rows in batches], axis=2)
 
     @cached_property
     def matrices(self) -> tuple[Floats, Floats]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from outsample.core.outputs import Outputs, read_outputs
+from outsample.core.outputs import Outputs
 from outsample.core.step import Step
 from outsample.shortcuts.protocol import Fold, OneTargetShortcut
 
@@ -16,7 +16,7 @@ class Refit(OneTargetShortcut):
 
     def predict_one(self, steps: Sequence[Step], fold: Fold) -> Outputs:
         model = steps[0].fit(fold.train, fold.target.labels[0], fold.weights)
-        return read_outputs(model, fold.test, fold.target, fold.wanted)
+        return fold.ask(model)
 
 
 REFIT = Refit()

@@ -3,10 +3,11 @@
 from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import ElasticNet, Lasso
 
 from outsample.core.arrays import Floats, chunks
-from outsample.core.notes import Note
+from outsample.core.notes import Warned
 from outsample.core.outputs import Outputs, stack
 from outsample.core.step import Step
 from outsample.shortcuts.linear.moments import Moments, fold_moments, training_moments
@@ -27,10 +28,7 @@ _VERIFIED: Verified = {
     "random_state": SEED,
     "selection": ("cyclic",),
 }
-_UNCONVERGED = Note(
-    "estimator_warning",
-    "An estimator warned: ConvergenceWarning: Objective did not converge. Raise `max_iter` or scale the features.",
-)
+_UNCONVERGED = Warned.of("Objective did not converge. Raise `max_iter` or scale the features.", ConvergenceWarning)
 
 
 class LassoPath(Shortcut):
@@ -123,4 +121,4 @@ def _predict(steps: Sequence[Step], moments: Moments, tests: Sequence[Floats]) -
             predicted = values[:, target, ends[split] - len(tests[split]) : ends[split]]
             np.matmul(path.T, (tests[split] - moments.centre[split]).T, out=predicted)
             predicted += moments.y_centre[split, target]
-    return Outputs(values, notes=() if converged else (_UNCONVERGED,))
+    return Outputs(values, warned=() if converged else (_UNCONVERGED,))
