@@ -74,7 +74,7 @@ CASES = [
 ]
 
 
-def write_table(path, rows, classes):
+def make_table(rows, classes):
     """Numbers, a category, and a target that is not quite linear in them."""
     import numpy as np
     import pandas as pd
@@ -83,7 +83,7 @@ def write_table(path, rows, classes):
     table = pd.DataFrame(rng.normal(size=(rows, COLUMNS - 1)).round(4)).add_prefix("x")
     table["region"] = rng.choice(["north", "south", "east", "west"], rows)
     y = table.x0 + np.abs(table.x1) - 0.5 * table.x2 + (table.region == "east") + rng.normal(size=rows)
-    table.assign(y=np.where(y > 1, "high", "low") if classes else y.round(4)).to_csv(path, index=False)
+    return table.assign(y=np.where(y > 1, "high", "low") if classes else y.round(4))
 
 
 def run(arguments, folder):
@@ -137,7 +137,7 @@ def main():
         folders = {rows: Path(scratch, str(rows)) for rows in arguments.rows}
         for rows, folder in folders.items():
             folder.mkdir()
-            write_table(folder / "table.csv", rows, arguments.classes)
+            make_table(rows, arguments.classes).to_csv(folder / "table.csv", index=False)
         print_calls(cases, folders)
         if not (arguments.match or arguments.classes):
             print_fixed_costs(scratch)

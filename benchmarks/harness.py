@@ -35,6 +35,7 @@ class Contest:
     peer: Callable[[], object]
     agree: Callable[[object, object], bool]
     scale: float = 1.0
+    warm_up: bool = True
 
 
 class PeerMissing(Exception):

@@ -23,7 +23,8 @@ def row(contest):
         peer = harness.best_time(contest.peer)
     except harness.PeerMissing as reason:
         return [contest.work, contest.size, contest.peer_name, f"skipped: {reason}", "", "", "", ""]
-    contest.ours()  # imports and caches are not part of the work
+    if contest.warm_up:
+        contest.ours()  # imports and caches are not part of the work
     ours = harness.best_time(contest.ours)
     ratio = peer.seconds * contest.scale / ours.seconds
     verdict = "" if contest.target is None else f"{contest.target:g}x" + (" **missed**" * int(ratio < contest.target))

@@ -13,10 +13,10 @@ CS = np.logspace(-4, 4, 30)
 
 
 @cache
-def table(rows, columns):
-    """Mildly correlated columns, up to ten of which matter; a quantity; two classes; ten folds."""
+def table(rows, columns, correlation=0.2):
+    """Equally correlated columns, up to ten of which matter; a quantity; two classes; ten folds."""
     rng = np.random.default_rng(0)
-    X = np.sqrt(0.8) * rng.normal(size=(rows, columns)) + np.sqrt(0.2) * rng.normal(size=(rows, 1))
+    X = np.sqrt(1 - correlation) * rng.normal(size=(rows, columns)) + np.sqrt(correlation) * rng.normal(size=(rows, 1))
     signal = X[:, :10] @ rng.normal(size=min(columns, 10))
     signal *= 2 / signal.std()
     return X, signal + rng.normal(size=rows), (signal > rng.logistic(size=rows)) * 1, rng.permutation(rows) % 10
@@ -89,6 +89,8 @@ def contests():
         (logistic, (500, 8), "LogisticRegressionCV", logistic_cv, 25),
         (logistic, (500, 8), "R cv.glmnet", glmnet_logistic, 2),
         (logistic, (20_000, 100), "LogisticRegressionCV", logistic_cv, 2),
+        (logistic, (700, 11, 0.5), "LogisticRegressionCV", logistic_cv, 15),
+        (logistic, (700, 11, 0.8), "LogisticRegressionCV", logistic_cv, 15),
     ]:
-        size = "{:,} x {:,}".format(*shape)
+        size = "{:,} x {:,}".format(*shape) + "".join(f", correlated {each}" for each in shape[2:])
         yield Contest(work, size, peer_name, target, partial(ours, *shape), partial(peer, *shape), same_curve)

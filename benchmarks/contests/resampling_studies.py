@@ -80,19 +80,16 @@ def same_shuffles(ours, peer):
     return np.isclose(ours[0], abs(peer[0])) and apart < 4 * ours[1].std() / np.sqrt(len(peer[1]))
 
 
-SIZES = np.linspace(0.1, 1, 10)
-
-
-def our_curve(case):
+def our_curve(case, sizes, k):
     model, X, y = problem(*case)
-    curve = outsample.learning_curve(model, X, y, sizes=SIZES, cv=folds(model, 10), metric=scoring(model), n_jobs=1)
+    curve = outsample.learning_curve(model, X, y, sizes=sizes, cv=folds(model, k), metric=scoring(model), n_jobs=1)
     return curve.table[["train", "cv"]].to_numpy(), curve.reading
 
 
-def peer_curve(case, count):
+def peer_curve(case, sizes, k, count):
     model, X, y = problem(*case)
-    some = list(folds(model, 10).split(X, y))[:count]
-    _, train, test = model_selection.learning_curve(model, X, y, train_sizes=SIZES, cv=some, scoring=scoring(model))
+    some = list(folds(model, k).split(X, y))[:count]
+    _, train, test = model_selection.learning_curve(model, X, y, train_sizes=sizes, cv=some, scoring=scoring(model))
     return np.abs(np.column_stack([train.mean(axis=1), test.mean(axis=1)]))
 
 
@@ -118,7 +115,12 @@ def contests():
         work = f"Shuffle test, {SHUFFLES:,} shuffles, 10 fixed folds, {case[0]}"
         ours, peer = partial(our_shuffles, case), partial(peer_shuffles, case, 49)
         yield Contest(work, size(case), "scikit-learn", target, ours, peer, same_shuffles, (SHUFFLES + 1) / 50)
-    for case, target, count in [(("kNN", 5000, 8), 10, 5), (("least squares", 20_000, 50), 20, 10)]:
-        work = f"Learning curve, 10 sizes, 10 folds, {case[0]}"
-        ours, peer = partial(our_curve, case), partial(peer_curve, case, count)
-        yield Contest(work, size(case), "scikit-learn", target, ours, peer, same_curve, 10 / count)
+    for case, n_sizes, k, target, count in [
+        (("kNN", 5000, 8), 10, 10, 10, 5),
+        (("least squares", 20_000, 50), 10, 10, 20, 10),
+        (("least squares", 16_000, 40), 5, 10, 12, 10),
+        (("least squares", 16_000, 40), 5, 5, 12, 5),
+    ]:
+        work, sizes = f"Learning curve, {n_sizes} sizes, {k} folds, {case[0]}", np.linspace(0.1, 1, n_sizes)
+        ours, peer = partial(our_curve, case, sizes, k), partial(peer_curve, case, sizes, k, count)
+        yield Contest(work, size(case), "scikit-learn", target, ours, peer, same_curve, k / count)

@@ -23,21 +23,21 @@ def auc(labels, scores, axis=-1):
 
 
 @cache
-def sample(name):
+def sample(name, rows):
     rng = np.random.default_rng(0)
     if name != "roc_auc":
-        return (rng.lognormal(size=ROWS),)
-    labels = (rng.random(ROWS) < 0.3).astype(int)
-    return labels, labels + rng.normal(size=ROWS)
+        return (rng.lognormal(size=rows),)
+    labels = (rng.random(rows) < 0.3).astype(int)
+    return labels, labels + rng.normal(size=rows)
 
 
 class Enough(Exception):
     """SciPy has done the share of its work that is timed."""
 
 
-def scipy_bca(name, function, share):
+def scipy_bca(name, rows, function, share):
     """The time of 1/`share` of the resamples, and of 1/`share` of the jackknife that SciPy runs after them."""
-    budget = (RESAMPLES + ROWS) // share
+    budget = (RESAMPLES + rows) // share
 
     def counted(*arrays, axis):
         nonlocal budget
@@ -50,15 +50,15 @@ def scipy_bca(name, function, share):
     options = {"n_resamples": RESAMPLES // share, "batch": PEER_BATCH, "paired": True, "vectorized": True, "rng": 0}
     started = harness.CLOCK()
     try:
-        stats.bootstrap(sample(name), counted, **options)
+        stats.bootstrap(sample(name, rows), counted, **options)
     except Enough:
         return Timed(harness.CLOCK() - started, None)
     raise RuntimeError("SciPy finished before its share of the jackknife")
 
 
-def bca_agrees(name, function, ours, _):
+def bca_agrees(name, rows, function, ours, _):
     """SciPy's run is cut short, so its statistic is checked on our samples. Memory is checked here too."""
-    data, few = sample(name), partial(outsample.bootstrap, resamples=10, interval="percentile")
+    data, few = sample(name, rows), partial(outsample.bootstrap, resamples=10, interval="percentile")
     tracemalloc.start()
     outsample.bootstrap(name, data, resamples=RESAMPLES // 20)  # each further resample keeps only one number
     peak = tracemalloc.get_traced_memory()[1]
@@ -86,19 +86,20 @@ def leaps(width):
 
 
 def contests():
-    for name, function, target, share in (
-        ("mean", np.mean, 7, 50),
-        ("median", np.median, 25, 100),
-        ("roc_auc", auc, 100, 499),
+    for name, rows, function, target, share in (
+        ("mean", ROWS, np.mean, 7, 50),
+        ("median", ROWS, np.median, 25, 100),
+        ("median", 16_000, np.median, 8, 9),
+        ("roc_auc", ROWS, auc, 100, 499),
     ):
         yield Contest(
             f"BCa, 9,999 resamples: {name}",
-            "100,000",
+            f"{rows:,}",
             "SciPy, batched",
             target,
-            lambda name=name: outsample.bootstrap(name, sample(name), resamples=RESAMPLES),
-            partial(scipy_bca, name, function, share),
-            partial(bca_agrees, name, function),
+            partial(outsample.bootstrap, name, sample(name, rows), resamples=RESAMPLES),
+            partial(scipy_bca, name, rows, function, share),
+            partial(bca_agrees, name, rows, function),
             scale=share,
         )
     for width, target in ((30, 2), (40, 20)):

@@ -15,7 +15,7 @@ from sklearn.preprocessing import StandardScaler
 from spelling import logistic, strengths
 
 import outsample
-from outsample.core.splits import from_fold_labels
+from outsample.core.splits import from_fold_labels, listed
 from outsample.engine.job import Job
 from outsample.engine.run import cross_predict
 from outsample.fitting.study import prepare
@@ -230,3 +230,16 @@ def test_our_families_are_served(family, classes):
     )
     assert fast.routes[-1] == fast.routes[len(fast.routes) // 2] == "logistic path"
     np.testing.assert_allclose(fast.scores, slow.scores, atol=1e-3)
+
+
+@pytest.mark.parametrize(("classes", "class_weight"), [(2, None), (2, "balanced"), (3, None)])
+def test_many_targets_on_the_same_rows_equal_refitting(classes, class_weight):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(3000, 8)), np.minimum(rng.geometric(0.8, 3000), classes)
+    model = LogisticRegression(solver="newton-cholesky", tol=1e-8, class_weight=class_weight)
+    fast, slow = (prepare(model, X, y, n_jobs=1, shortcuts=each) for each in (True, False))
+    splits = listed(3000, [np.arange(2500)], [np.arange(2500, 3000)])
+    targets = rng.permuted(np.tile(fast.data.target.values, (12, 1)), axis=1)
+    found, expected = (study.predict(splits, targets=targets, keep_scores=True) for study in (fast, slow))
+    assert found.routes == ("logistic path",)
+    np.testing.assert_allclose(found.scores, expected.scores, atol=1e-6)

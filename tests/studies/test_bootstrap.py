@@ -227,3 +227,11 @@ def test_frames_labels_and_several_numbers():
 def test_refusals(study, statistic, data, options, message):
     with pytest.raises(InputError, match=message):
         study(statistic, data, **options)
+
+
+@pytest.mark.parametrize(("rows", "block"), [(5000, None), (5001, None), (6000, 2000)])
+def test_the_median_of_many_rows_is_numpys(rows, block):
+    values = np.sort(np.random.default_rng(0).normal(size=rows).round(3))
+    options = {"resamples": 30, "interval": "percentile", "block": block}
+    fast, plain = (bootstrap(each, values, **options).replicates for each in ("median", np.median))
+    np.testing.assert_array_equal(fast, plain)

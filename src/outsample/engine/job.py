@@ -11,6 +11,7 @@ from outsample.core.candidate import Candidate
 from outsample.core.dataset import Dataset
 from outsample.core.errors import InputError
 from outsample.core.features import Features, is_single_precision
+from outsample.core.memo import FORGETFUL, Memo
 from outsample.core.outputs import Outputs
 from outsample.core.predictions import ScoreKind
 from outsample.core.splits import Splits
@@ -52,6 +53,7 @@ class Job:
     wanted: ScoreKind | None = None
     targets: Array | None = None
     own_precision: bool = False
+    memo: Memo = FORGETFUL  # shared by jobs with these features and candidates
 
     @cached_property
     def target(self) -> Target:
@@ -61,6 +63,12 @@ class Job:
 
     def forbids_shortcuts(self, X: Features) -> bool:
         return self.own_precision and self.wanted == "probabilities" and is_single_precision(X)
+
+    @cached_property
+    def memo_of_splits(self) -> Memo:
+        """For work that depends on the splits. Only a job with many targets is followed by others on the same."""
+        kept = self.targets is not None and self.memo.store is not None
+        return self.memo.within(self.splits.fingerprint) if kept else FORGETFUL
 
     @property
     def cells_per_slot(self) -> int:

@@ -1,17 +1,24 @@
 """Cutting a job into tasks that can run anywhere, in any order."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 
-from outsample.core.arrays import Bools
+import numpy as np
+from sklearn.preprocessing import StandardScaler
+
+from outsample.core.arrays import Bools, Floats
 from outsample.core.features import Features, numeric_matrix
+from outsample.core.step import Step
 from outsample.engine.job import Job
 from outsample.engine.plan import Branch, Group, make_plan
 from outsample.models.near_range import NearRange
-from outsample.shortcuts.protocol import Scaling, Sweep
+from outsample.shortcuts.encodings import encode
+from outsample.shortcuts.protocol import Encoding, Scaling, Sweep
 from outsample.shortcuts.transformers import as_scaling, is_fixed_map, splits_within_range
 
 MOST_BATCHES = 50  # leave-one-out would otherwise make a task for every row
+LEAST_ENCODED_SPLITS = 4  # encoding all the rows costs as much as a split
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,36 +80,58 @@ def _fixed_map(job: Job, X: Features, branch: Branch) -> Features | None:
 
 def _take_sweeps(job: Job, X: Features, root: Branch) -> list[Task]:
     """Move each group that can be served for all splits at once from the plan to a task of its own."""
-    places = list(_sweep_places(job, root))
-    if job.data.pairwise or not any(group.shortcut.verified for path, _ in places for group in path[-1].groups):
-        return []
-    matrix = job.data.matrix if X is job.data.X else numeric_matrix(X)
-    if matrix is None or job.forbids_shortcuts(matrix):
-        return []
     tasks = []
-    for path, scaling in places:
-        branch, swept = path[-1], None
+    for path, offer in () if job.data.pairwise else _offers(job, X, root):
+        branch, within = path[-1], np.ones(len(job.splits), dtype=bool)
         if branch.step and branch.step.kind is NearRange:
-            swept = splits_within_range(branch.step, matrix, job.splits)
-            if not swept.any():
-                continue
+            within = splits_within_range(branch.step, offer.X, job.splits)
         for group in list(branch.groups):
             weights = job.data.weights if group.steps[0].weighted else None
-            sweep = Sweep(matrix, job.target, weights, job.wanted, job.splits, scaling, job.data.rows)
-            if group.shortcut.can_sweep(group.steps, sweep):
+            sweep, swept = replace(offer, weights=weights, memo=job.memo.within(*group.candidates)), within
+            if offer.encoding and not group.shortcut.follows_encodings:
+                sweep = replace(sweep, encoding=None)
+                swept = within & offer.encoding.only_scales & group.shortcut.scales_some_columns
+            if swept.any() and group.shortcut.can_sweep(group.steps, sweep):
                 branch.groups.remove(group)
                 plan = Branch(branch.step, [group])
                 for parent in reversed(path[:-1]):
                     plan = Branch(parent.step, branches=[plan])
-                tasks.append(Task(X, plan, range(len(job.splits)), sweep=(group, sweep), swept=swept))
+                tasks.append(Task(X, plan, range(len(swept)), (), (group, sweep), None if swept.all() else swept))
     return tasks
 
 
-def _sweep_places(job: Job, root: Branch) -> Iterator[tuple[list[Branch], Scaling | None]]:
-    """The paths from the root whose steps a sweep can stand in for: a scaling, and then holding rows in range."""
-    yield [root], None
-    for branch in root.branches:
-        if branch.step and (scaling := as_scaling(branch.step, job.data.weights)):
-            yield [root, branch], scaling
-            holders = (child for child in branch.branches if child.step and child.step.kind is NearRange)
-            yield from (([root, branch, holder], scaling) for holder in holders)
+def _offers(job: Job, X: Features, root: Branch) -> Iterator[tuple[list[Branch], Sweep]]:
+    """The paths from the root whose steps a sweep can stand in for: a scaling or encoding, then holding in range."""
+    matrix = cache(lambda: job.data.matrix if X is job.data.X else numeric_matrix(X))
+    paths = [[root], *([root, branch] for branch in root.branches)]
+    paths += [[*path, child] for path in paths[1:] for child in path[-1].branches if _is(child, StandardScaler)]
+    for path in paths:
+        ends = [path, *([*path, child] for child in path[-1].branches if len(path) > 1 and _is(child, NearRange))]
+        ends = [end for end in ends if any(group.shortcut.verified for group in end[-1].groups)]
+        if not ends:
+            continue
+        steps, encoding = [branch.step for branch in path if branch.step], None
+        scaling = as_scaling(steps[0], job.data.weights) if len(steps) == 1 else None
+        if scaling or not steps:
+            features = matrix()
+        elif encoded := _encoded(job, X, steps, ends):
+            features, scaling, encoding = encoded
+        else:
+            continue
+        if features is not None and not job.forbids_shortcuts(features):
+            offer = Sweep(features, job.target, None, job.wanted, job.splits, scaling, job.data.rows, (X, steps))
+            yield from ((end, replace(offer, encoding=encoding)) for end in ends)
+
+
+def _is(branch: Branch, kind: type) -> bool:
+    return branch.step is not None and branch.step.kind is kind
+
+
+def _encoded(
+    job: Job, X: Features, steps: list[Step], ends: list[list[Branch]]
+) -> tuple[Floats, Scaling, Encoding] | None:
+    groups = [group for end in ends for group in end[-1].groups if group.shortcut.scales_some_columns]
+    if not groups or len(job.splits) < LEAST_ENCODED_SPLITS:
+        return None
+    memo = job.memo_of_splits.within(*ends[0][-1].candidates)
+    return memo.recall("encoding", lambda: encode(steps, X, job.splits), lambda made: made[0].size if made else 0)

@@ -10,7 +10,8 @@ from itertools import compress
 import numpy as np
 
 from outsample.core.arrays import Bools
-from outsample.core.features import join_rows
+from outsample.core.features import Features, join_rows
+from outsample.core.memo import FORGETFUL
 from outsample.core.notes import Warned
 from outsample.core.outputs import Outputs, stack
 from outsample.core.step import Step
@@ -127,7 +128,8 @@ class _Split:
 
     def perform(self, task: Task) -> Iterator[Block]:
         if not self.skipped.issuperset(task.plan.candidates):
-            yield from self._descend(task.plan, self._fold(task.X))
+            memo = self.job.memo_of_splits.within(self.index)
+            yield from self._descend(task.plan, replace(self._fold(task.X), memo=memo))
         yield from (self.refit_whole(at, REFIT.name) for at in task.whole if at not in self.skipped)
 
     def refit_whole(self, position: int, route: str) -> Block:
@@ -172,19 +174,25 @@ class _Split:
                 yield from (replace(block, first_target=at) for block in alone._transform(child, child.step, part))
 
     def _transform(self, branch: Branch, step: Step, fold: Fold) -> Iterator[Block]:
-        try:
+        def apply() -> tuple[Features, Features, Features | None]:
             with warnings.catch_warnings(action="ignore"):
                 transformer, train = step.fit_transform(fold.train, fold.target.labels[0], fold.weights)
                 test = transformer.transform(step.protect(fold.test))
-                seen = None if fold.seen is None else transformer.transform(step.protect(fold.seen))
+                return train, test, None if fold.seen is None else transformer.transform(step.protect(fold.seen))
+
+        kept = fold.memo.store is not None and ignores_target(step.build())
+        memo = fold.memo.within(tuple(branch.candidates)) if kept else FORGETFUL
+        try:
+            train, test, seen = memo.recall("features", apply, lambda parts: int(np.size(parts[0])))
         except Exception as error:
             yield self._failure(branch.candidates, REFIT.name, error)
         else:
-            yield from self._descend(branch, replace(fold, train=train, test=test, seen=seen))
+            yield from self._descend(branch, replace(fold, train=train, test=test, seen=seen, memo=memo))
 
     def _serve(self, group: Group, fold: Fold) -> Iterator[Block]:
         if self.skipped.issuperset(group.candidates):
             return
+        fold = replace(fold, memo=fold.memo.within(*group.candidates)) if fold.memo.store else fold
         if fold.weights is not None and not group.steps[0].weighted:
             fold = replace(fold, weights=None)
         block = self._attempt(group.candidates, group.route, lambda: self._predict(group, fold))

@@ -15,6 +15,7 @@ from outsample.core.candidate import Candidate
 from outsample.core.dataset import Dataset
 from outsample.core.errors import InputError
 from outsample.core.inputs import is_ungrouped, make_dataset, match_rows
+from outsample.core.memo import FORGETFUL, Memo
 from outsample.core.metric import Metric
 from outsample.core.notes import Note
 from outsample.core.predictions import Predictions
@@ -63,6 +64,7 @@ class Study:
     notes: tuple[Note, ...] = ()
     locked: Dataset | None = None
     folds: int | None = None
+    memo: Memo = FORGETFUL
 
     @property
     def names(self) -> list[str]:
@@ -77,16 +79,20 @@ class Study:
 
     def on(self, data: Dataset) -> "Study":
         """The same study on other rows."""
-        return replace(self, data=data, locked=None)
+        return replace(self, data=data, locked=None, memo=FORGETFUL)
 
     def only(self, positions: Sequence[int]) -> "Study":
         """The same study with some of the candidates."""
-        return replace(self, candidates=[self.candidates[position] for position in positions])
+        return replace(self, candidates=[self.candidates[position] for position in positions], memo=FORGETFUL)
+
+    def remembering(self) -> "Study":
+        """The same study, whose jobs keep for each other the work that depends on no target."""
+        return replace(self, memo=Memo())
 
     def job(self, splits: Splits, *, targets: Array | None = None, keep_scores: bool = False) -> Job:
         """Class scores are asked for when the metric needs them, or with `keep_scores`."""
         scored = self.data.task == "classification" and (keep_scores or self.metric.uses_scores)
-        return Job(self.data, self.candidates, splits, "probabilities" if scored else None, targets)
+        return Job(self.data, self.candidates, splits, "probabilities" if scored else None, targets, memo=self.memo)
 
     def predict(self, splits: Splits, *, targets: Array | None = None, keep_scores: bool = False) -> Predictions:
         return cross_predict(self.job(splits, targets=targets, keep_scores=keep_scores), self.options)

@@ -3,10 +3,8 @@
 import warnings
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 
 import numpy as np
-from sklearn.preprocessing import StandardScaler
 
 from outsample.core.outputs import Outputs
 from outsample.core.step import Step
@@ -21,6 +19,7 @@ class Checked(Shortcut):
 
     def __init__(self, shortcut: Shortcut) -> None:
         self.shortcut, self.name, self.verified = shortcut, shortcut.name, shortcut.verified
+        self.scales_some_columns, self.follows_encodings = shortcut.scales_some_columns, shortcut.follows_encodings
         self.agrees: bool | None = None
 
     def accept(self, step: Step) -> Collection[str]:
@@ -48,7 +47,7 @@ class Checked(Shortcut):
         with _declining_on_error():
             for batch, outputs in self.shortcut.sweep(steps, sweep):
                 if self.agrees is None:
-                    self._check(steps, _real_fold(sweep, batch.start), outputs)
+                    self._check(steps, sweep.real_fold(batch.start, sweep.splits.test(batch.start)), outputs)
                 yield batch, outputs
 
     def _check(self, steps: Sequence[Step], fold: Fold, outputs: Outputs) -> None:
@@ -74,18 +73,6 @@ def _declining_on_error() -> Iterator[None]:
         raise
     except Exception as error:
         raise Declined(f"the shortcut fails on this release of its library, with {type(error).__name__}") from error
-
-
-def _real_fold(sweep: Sweep, index: int) -> Fold:
-    """One split as the real scaler hands it on, so that our copy of the scaler is checked too."""
-    rows = sweep.splits.train(index)
-    weights = None if sweep.weights is None else sweep.weights[rows]
-    fold = Fold(sweep.X[rows], sweep.X[sweep.splits.test(index)], sweep.target.take(rows), weights, sweep.wanted)
-    if not (scaling := sweep.scaling):
-        return fold
-    scaler = StandardScaler(with_mean=scaling.with_mean, with_std=scaling.with_std)
-    scaler.fit(fold.train, sample_weight=None if scaling.weights is None else scaling.weights[rows])
-    return replace(fold, train=np.asarray(scaler.transform(fold.train)), test=np.asarray(scaler.transform(fold.test)))
 
 
 def _agree(outputs: Outputs, at: int, real: Outputs, fold: Fold, tolerance: float) -> bool:

@@ -4,6 +4,7 @@ A shortcut serves the final step of many candidates from one piece of work. It r
 declines. It never reports a failure: where the real estimator would raise, it declines, and the refit raises.
 """
 
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -13,7 +14,8 @@ from typing import Any
 import numpy as np
 
 from outsample.core.arrays import Bools, Floats, Ints
-from outsample.core.features import Features, numeric_matrix
+from outsample.core.features import Features, numeric_matrix, take_rows
+from outsample.core.memo import FORGETFUL, Memo
 from outsample.core.outputs import Outputs, read_outputs, stack
 from outsample.core.predictions import ScoreKind
 from outsample.core.splits import Splits
@@ -49,6 +51,7 @@ class Fold:
     weights: Floats | None
     wanted: ScoreKind | None
     seen: Features | None = None
+    memo: Memo = FORGETFUL  # for work on these features that other targets can reuse
 
     def ask(self, model: Estimator) -> Outputs:
         """Its outputs for `test` and then `seen`. They are separate batches, since a model may look at a whole one."""
@@ -77,18 +80,46 @@ class Fold:
 
 @dataclass(frozen=True, eq=False)
 class Scaling:
-    """A StandardScaler that is fitted on each split's training rows, with these weights if any."""
+    """A StandardScaler that is fitted on each split's training rows, with these weights if any.
+
+    It applies to all the columns, or to those marked in `columns`.
+    """
 
     with_mean: bool
     with_std: bool
     weights: Floats | None
+    columns: Bools | None = None
+
+    def where(self, scaled: Floats, unscaled: float) -> Floats:
+        return scaled if self.columns is None else np.where(self.columns, scaled, unscaled)
+
+
+@dataclass(frozen=True, eq=False)
+class Encoding:
+    """How each split's imputers and one-hot encoders differ from those that made a sweep's matrix.
+
+    The `filled` columns hold the mean of all rows where their `marks` are one, and a split puts its own mean there.
+    `own` (splits x `indicators`) says which levels and marks have a column to themselves in each split.
+    """
+
+    filled: Ints
+    marks: Ints
+    indicators: Ints
+    own: Bools
+
+    @property
+    def only_scales(self) -> Bools:
+        """The splits whose features are the matrix itself, but for scaling."""
+        return np.asarray(self.own.all(axis=1) & (len(self.filled) == 0))
 
 
 @dataclass(frozen=True, eq=False)
 class Sweep:
     """All splits at once, for dense finite features that nothing but `scaling` transforms.
 
-    `target.values` is targets x rows. `rows` are positions in the user's table, for notes.
+    `target.values` is targets x rows. `rows` are positions in the user's table, for notes. `source` is
+    the features and the transformers that `X` stands in for. Only a shortcut that `follows_encodings` is given an
+    `encoding`.
     """
 
     X: Floats
@@ -98,6 +129,23 @@ class Sweep:
     splits: Splits
     scaling: Scaling | None
     rows: Ints
+    source: tuple[Features, Sequence[Step]] | None = None
+    encoding: Encoding | None = None
+    memo: Memo = FORGETFUL
+
+    def real_fold(self, index: int, tested: Ints) -> Fold:
+        """Some test rows of one split, through the real transformers."""
+        (X, steps), rows = self.source or (self.X, ()), self.splits.train(index)
+        train, test, target = take_rows(X, rows), take_rows(X, tested), self.target.take(rows)
+        weights = None if self.scaling is None or self.scaling.weights is None else self.scaling.weights[rows]
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                for step in steps:
+                    transformer, train = step.fit_transform(train, target.labels[0], weights)
+                    test = transformer.transform(test)
+        except Exception as error:
+            raise Declined("a transformer fails") from error
+        return Fold(train, test, target, None if self.weights is None else self.weights[rows], self.wanted)
 
 
 class Shortcut(ABC):
@@ -110,6 +158,8 @@ class Shortcut(ABC):
     name: str
     verified: Mapping[Any, Verified]
     tolerance = 1e-6
+    scales_some_columns = False  # whether its sweep honours `Scaling.columns`
+    follows_encodings = False
 
     def accept(self, step: Step) -> Collection[str]:
         """What `claim` returns, for a step whose settings are all verified. Declines any other."""

@@ -20,6 +20,8 @@ from outsample.core.splits import Complements, Splits
 from outsample.core.step import Estimator, Step
 from outsample.shortcuts.protocol import ANY, FLAG, NUMBER, Scaling, Verified, is_verified
 
+OUTER_ROWS = 8
+
 _UNSUPERVISED = (
     MinMaxScaler,
     OneHotEncoder,
@@ -79,9 +81,15 @@ def splits_within_range(step: Step, X: Floats, splits: Splits) -> Bools:
     if isinstance(splits, Complements):  # the rest train on each column's whole range
         extreme = np.isin(splits.test_rows, [X.argmin(axis=0), X.argmax(axis=0)])
         suspects = np.unique(splits.split_of_slot[extreme])
+    extremes, outer = np.array([X.min(axis=0), X.max(axis=0)]), np.zeros(len(X), dtype=bool)
+    if len(suspects) > OUTER_ROWS and len(X) > 2 * OUTER_ROWS:
+        outer[np.argpartition(X, [OUTER_ROWS, -OUTER_ROWS], axis=0)[np.r_[:OUTER_ROWS, -OUTER_ROWS:0]]] = True
     for index in suspects.tolist():
-        test = X[splits.test(index)]
-        within[index] = np.array_equal(holder.fit(X[splits.train(index)]).transform(test), test)
+        train = splits.train(index)
+        few = train[outer[train]]  # these nearly always span enough of the range to settle it
+        if not (len(few) and np.array_equal(holder.fit(X[few]).transform(extremes), extremes)):
+            test = X[splits.test(index)]
+            within[index] = np.array_equal(holder.fit(X[train]).transform(test), test)
     return within
 
 

@@ -44,13 +44,13 @@ class BootstrapFits:
     _last: dict[range, Batch] = field(default_factory=dict)
 
     def __iter__(self) -> Iterator[tuple[Ints, Any]]:
-        n = len(self.study.data)
+        n, study = len(self.study.data), self.study.remembering()
         for batch in self._batches():
             # The fit on all rows joins the first job, whose shortcuts have then done most of its work.
             first = [] if self._used else [np.arange(n)]
             trains = first + batch.rows
             tested = np.tile(np.arange(n, dtype=np.int32), len(trains))
-            card = self.study.score(Listed(n, tested, n * np.arange(len(trains) + 1), 1, trains))
+            card = study.score(Listed(n, tested, n * np.arange(len(trains) + 1), 1, trains))
             if first:
                 self.full = replace(card, predictions=part_of(card.predictions, np.arange(n), all_rows(n)))
             self._record(card, batch)

@@ -54,19 +54,21 @@ class Poll:
     rule: Rule
     verdicts: Verdicts
 
-    def run(self, queries: Ints, depth: int) -> None:
-        n_channels, _, n_targets = self.ballots.table.shape
-        width = max(1, self.ballots.table.itemsize * n_channels * n_targets // 32)
+    def run(self, queries: Ints, depth: int, budget: float = np.inf) -> Ints:
+        """Decide the queries, and return those whose deeper lists would hold more than `budget` entries."""
         while len(queries):
             depth = min(depth, self.n_points)
-            queries = np.concatenate(list(self._round(queries, depth, width)))
+            queries = np.concatenate(list(self._round(queries, depth)))
             if depth == self.n_points:
-                return
+                return queries[:0]
             depth *= DEEPER
+            if len(queries) * min(depth, self.n_points) > budget:
+                break
+        return queries
 
-    def _round(self, queries: Ints, depth: int, width: int) -> Iterator[Ints]:
+    def _round(self, queries: Ints, depth: int) -> Iterator[Ints]:
         """Yield the queries that need a deeper list. Once most of them do, the rest are not tried at this depth."""
-        for part in chunks(len(queries), depth * width, CELLS):
+        for part in chunks(len(queries), depth, CELLS):
             unsettled = self._settle(queries[part], depth)
             yield unsettled
             if depth < self.n_points and 2 * len(unsettled) > max(part.stop - part.start, 16):
@@ -82,14 +84,21 @@ class Poll:
         if 4 * len(tangled) > 3 * len(queries):
             tangled = np.arange(len(queries))
         else:
-            with np.errstate(invalid="ignore"):  # the tangled rows are counted again
-                self.verdicts.record(queries, counting.plain_votes(near, self.ballots, rule), rule)
-        unsettled = tangled
-        if len(tangled):
-            unsettled = tangled[~self._untangle(queries[tangled], near.take(tangled), gaps[tangled], clear[tangled])]
+            many = counting.sums_by_product(self.ballots, rule)
+            for part in self._parts(len(queries), len(rule.ks) if many else rule.largest):
+                with np.errstate(invalid="ignore"):  # the tangled rows are counted again
+                    self.verdicts.record(queries[part], counting.plain_votes(near.take(part), self.ballots, rule), rule)
+        parts = (tangled[part] for part in self._parts(len(tangled), depth))
+        unsettled = [at[~self._untangle(queries[at], near.take(at), gaps[at], clear[at])] for at in parts]
         if rule.by_distance and near.rough is not None:
             self.verdicts.doubtful[:, queries[near.rough]] = True
-        return queries[unsettled]
+        return queries[np.concatenate([tangled[:0], *unsettled])]
+
+    def _parts(self, n_queries: int, tallies_each: int) -> Iterator[slice]:
+        """Few enough queries at a time for their votes, for all targets, to stay in the cache."""
+        n_channels, _, n_targets = self.ballots.table.shape
+        width = max(1, self.ballots.table.itemsize * n_channels * n_targets // 32)
+        return chunks(n_queries, tallies_each * width, CELLS)
 
     def _untangle(self, queries: Ints, near: Neighbours, gaps: Floats, clear: Bools) -> Bools:
         rule = self.rule

@@ -5,14 +5,17 @@ of the targets and the sum of the weights.
 """
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
+from scipy import sparse
 
 from outsample.core.arrays import Array, Bools, Floats, Ints
 from outsample.models.nearest.search import pick
 
 TIE = 2.0**-40  # squared distances this close, relatively, differ only by rounding: 0.3 - 0.2 and 0.2 - 0.1, say
 VOTE_TIE = 1e-9  # the same for sums of inverse distances
+MANY_TARGETS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +67,7 @@ class Neighbours:
     rough: Bools | None = None
     kinds: Ints | None = None
 
-    def take(self, rows: Ints) -> "Neighbours":
+    def take(self, rows: Ints | slice) -> "Neighbours":
         return replace(self, **{name: part[rows] for name, part in vars(self).items() if part is not None})
 
 
@@ -94,8 +97,32 @@ def excess_gaps(squared: Floats) -> Floats:
 
 def plain_votes(near: Neighbours, ballots: Ballots, rule: Rule) -> Array:
     """The votes where each neighbour is one row, and no tie spans a k."""
+    if sums_by_product(ballots, rule):
+        return _product_votes(near, ballots.table, rule)
     votes = _running_votes(near, rule.largest, ballots.table, None, rule.by_distance)
     return votes if len(rule.ks) == rule.largest else votes.take(rule.ks - 1, axis=1)
+
+
+def sums_by_product(ballots: Ballots, rule: Rule) -> bool:
+    """Whether there are so many targets, and so few ks, that gathering every neighbour's ballots would be a waste."""
+    return ballots.table.shape[2] >= MANY_TARGETS and 3 * len(rule.ks) <= rule.largest and not rule.by_distance
+
+
+def _product_votes(near: Neighbours, table: Array, rule: Rule) -> Array:
+    """A sparse matrix, with a row for each k and query, adds up the neighbours since the k before."""
+    ks, n_queries, edges = rule.ks, len(near.entries), [0, *rule.ks.tolist()]
+    entries = np.concatenate([near.entries[:, start:stop].ravel() for start, stop in pairwise(edges)])
+    starts = np.cumulative_sum(np.diff(edges).repeat(n_queries), include_initial=True)
+    adding = sparse.csr_array((np.ones(len(entries), table.dtype), entries, starts), (len(starts) - 1, table.shape[1]))
+    votes = np.empty((len(table), len(ks), n_queries, table.shape[2]), table.dtype)
+    votes[-1] = ks[:, None, None]
+    for channel, ballots in zip(votes[:-1], table, strict=False):
+        channel[:] = (adding @ ballots).reshape(channel.shape)
+        for at in range(1, len(ks)):
+            channel[at] += channel[at - 1]
+        if rule.n_classes:
+            votes[-1] -= channel
+    return votes
 
 
 @dataclass(frozen=True, eq=False)

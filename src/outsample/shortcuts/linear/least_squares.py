@@ -40,6 +40,7 @@ _RIDGE: Verified = {
 
 class LeastSquares(Shortcut):
     name = "least squares"
+    scales_some_columns = True
     verified: Mapping[type, Verified] = {LinearRegression: {**_LINEAR, "n_jobs": (None, *NUMBER)}}
 
     def claim(self, step: Step) -> Collection[str]:

@@ -131,6 +131,7 @@ class _Fit:
         """
         own, rest = weights[:, None], self.moments.weight[0] - weights[:, None]
         drift = own / rest * (1 - Z**2 * (1 + own / rest))
+        drift = self.sweep.scaling.where(drift, 0) if self.sweep.scaling else drift
         largest = np.abs(drift).max(axis=1)
         steady = largest <= MOST_DRIFT
         drift[~steady] = 0

@@ -62,7 +62,7 @@ def as_moments(scatter: Scatter, intercept: bool, scaling: Scaling | None, seen:
     centre, y_centre, seen_mean = scatter.mean[:, :p], scatter.mean[:, p:], seen.mean[:, :p]
     gram, cross, y_squares, weight = scatter.gram, scatter.cross, scatter.y_squares, scatter.weight[:, None]
     if not intercept:
-        origin = seen_mean if scaling and scaling.with_mean else np.zeros_like(centre)
+        origin = scaling.where(seen_mean, 0) if scaling and scaling.with_mean else np.zeros_like(centre)
         offset = centre - origin
         gram = gram + (weight * offset)[..., None] * offset[:, None]
         cross = cross + (weight * offset)[..., None] * y_centre[:, None]
@@ -72,5 +72,6 @@ def as_moments(scatter: Scatter, intercept: bool, scaling: Scaling | None, seen:
     if scaling and scaling.with_std:
         seen_weight = seen.weight[:, None]
         scale = standard_scale(seen.gram.diagonal(axis1=1, axis2=2) / seen_weight, seen_mean, seen_weight)
+        scale = scaling.where(scale, 1)
         gram, cross = gram / (scale[..., None] * scale[:, None]), cross / scale[..., None]
     return Moments(scatter.weight, centre, scale, y_centre, gram, cross, y_squares)

@@ -17,16 +17,23 @@ from outsample.shortcuts.protocol import Declined, Fold, require_single_entries
 
 
 def predict_fold(request: Request, fold: Fold) -> Outputs:
+    return request.outputs(poll_fold(request, fold))
+
+
+def poll_fold(request: Request, fold: Fold) -> Verdicts:
     train, queries = _matrices(fold)
     rule, n_training = request.rule, train.shape[0]
-    points = distinct_points(train)
+    points = fold.memo.recall("points", lambda: distinct_points(train), lambda found: 3 * len(found.order))
     search, kinds = Search(points.matrix), None if rule.shares_ties else target_kinds(fold.target, points)
     counts = points.total(np.ones(n_training, dtype=np.intp))
     table = points.total(cast_ballots(fold.target.values, rule.n_classes, n_training), axis=1)
     inexact = request.uses_products(fold.train, n_training, rule.largest)
 
     def find(rows: Ints, depth: int) -> Neighbours:
-        index, squared = find_among(search, queries[rows], depth)
+        # Every batch of targets asks about the same rows in the same order.
+        index, squared = fold.memo.recall(
+            (depth, rows.tobytes()), lambda: find_among(search, queries[rows], depth), lambda found: 2 * found[1].size
+        )
         near = Neighbours(index, counts[index], squared, kinds=None if kinds is None else kinds[index])
         if inexact:
             return of_products(squared_norms(queries[rows]), _as_given(fold), rule.by_distance).blur(near)
@@ -36,7 +43,7 @@ def predict_fold(request: Request, fold: Fold) -> Outputs:
     poll = Poll(find, len(points), Ballots(table, summed=True), rule, verdicts)
     poll.run(search.visiting_order(queries), rule.largest)
     _resolve_doubts(request, fold, verdicts)
-    return request.outputs(verdicts)
+    return verdicts
 
 
 def _matrices(fold: Fold) -> tuple[Matrix, Matrix]:

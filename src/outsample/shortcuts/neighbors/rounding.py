@@ -25,10 +25,13 @@ class Rounding:
     def __add__(self, other: "Rounding") -> "Rounding":
         return Rounding(self.floor + other.floor, self.slope + other.slope, self.relative + other.relative)
 
+    def errors(self, squared: Floats) -> Floats:
+        return self.floor + self.slope * np.sqrt(squared) + self.relative * squared
+
     def blur(self, near: Neighbours) -> Neighbours:
         """The neighbours, with the slack that this rounding leaves."""
         squared = np.minimum(near.squared, 1e300)  # an infinite gap must stay wider than its slack
-        errors = self.floor + self.slope * np.sqrt(squared) + self.relative * squared
+        errors = self.errors(squared)
         # The first may be at no distance, and the weights then hang on the second being farther.
         rough = (errors[:, 0] > VOTE_TIE * squared[:, 0]) | (errors[:, 1] > VOTE_TIE * squared[:, 1])
         return replace(near, slack=errors[:, 1:], rough=rough)

@@ -30,6 +30,7 @@ _VERIFIED: Verified = {
 
 class NearestNeighbours(Shortcut):
     name = "knn"
+    scales_some_columns = follows_encodings = True
     verified = dict.fromkeys((*OURS, KNeighborsClassifier, KNeighborsRegressor), _VERIFIED)
 
     def claim(self, step: Step) -> Collection[str]:

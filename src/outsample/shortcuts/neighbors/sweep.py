@@ -1,12 +1,13 @@
 """All splits from one deeper search over all the rows, filtered by who trains in each split."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
 
-from outsample.core.arrays import Bools, Ints
+from outsample.core.arrays import Bools, Floats, Ints
 from outsample.core.outputs import Outputs
 from outsample.core.splits import Complements, Splits
 from outsample.core.step import Step
@@ -14,13 +15,15 @@ from outsample.models.nearest.points import squared_norms
 from outsample.models.nearest.poll import Poll, Verdicts
 from outsample.models.nearest.search import pick
 from outsample.models.nearest.votes import Neighbours
+from outsample.shortcuts.neighbors.fold import poll_fold
 from outsample.shortcuts.neighbors.request import make_request
-from outsample.shortcuts.neighbors.resamples import take_census
+from outsample.shortcuts.neighbors.resamples import Census, take_census
+from outsample.shortcuts.neighbors.rescaled import Measured, take_rescaled_census
 from outsample.shortcuts.neighbors.rounding import Rounding, of_products, of_scaling
 from outsample.shortcuts.neighbors.scaling import Scalers
 from outsample.shortcuts.neighbors.shared import Shared
-from outsample.shortcuts.neighbors.training import AllButOne, Counted, Training, leaves_one_out
-from outsample.shortcuts.protocol import Sweep, runs
+from outsample.shortcuts.neighbors.training import Counted, Training
+from outsample.shortcuts.protocol import Declined, Sweep, runs
 
 
 def sweep_splits(steps: Sequence[Step], sweep: Sweep) -> Iterator[tuple[range, Outputs]]:
@@ -53,15 +56,51 @@ class _Batch:
         served = self._is_worthwhile(depths) & (self.training.sizes >= rule.largest)
         if self.scalers:
             served &= self.scalers.trusted
-        for depth, chosen in _by_depth(depths, served):
-            kept = shared.keep_lists(depth)
+        left: list[Ints] = [np.flatnonzero(self._is_irregular)]
+        for deepest, chosen in _by_depth(depths, served):
+            kept = shared.lists.keep(deepest, len(shared.sweep.splits.test_rows))
+            depth = shared.lists.reach(deepest) or deepest
             if kept and isinstance(self.training, Counted) and self._suits_census(chosen):
-                poll.run(self._use_census(self.training, chosen, depth, verdicts), depth)
-                continue
-            slots = np.flatnonzero(np.repeat(chosen, self.test_sizes))
-            poll.run(slots if kept else slots[shared.search.visiting_order(shared.sweep.X[self.rows[slots]])], depth)
-        served[self._split_of(np.flatnonzero(verdicts.doubtful.any(axis=0)))] = False
+                slots = self._use_census(self.training, chosen, depth, verdicts)
+            else:
+                slots = np.flatnonzero(np.repeat(chosen, self.test_sizes))
+                slots = slots if kept else slots[shared.lists.search.visiting_order(shared.sweep.X[self.rows[slots]])]
+            left.append(poll.run(slots[~self._is_irregular[slots]], depth, self._budget(chosen)))
+        self._search_again(np.concatenate([*left, np.flatnonzero(verdicts.doubtful.any(axis=0))]), verdicts, served)
         return verdicts, served
+
+    def _search_again(self, slots: Ints, verdicts: Verdicts, served: Bools) -> None:
+        """Decide what the lists could not, by the splits' own transformers and searches, or give up those splits."""
+        request, slots = self.shared.request, np.unique(slots)
+        edges = np.searchsorted(slots, self.offsets)
+        for split in np.flatnonzero(served & (np.diff(edges) > 0)).tolist():
+            own, served[split] = slots[edges[split] : edges[split + 1]], False
+            # scikit-learn's ties may fall otherwise when it is asked about a part of the rows.
+            if request.rule.shares_ties:
+                with suppress(Declined):
+                    found = poll_fold(request, self.shared.sweep.real_fold(self.splits[split], self.rows[own]))
+                    verdicts.values[:, :, own], served[split] = found.values, True
+                    if verdicts.scores is not None:
+                        verdicts.scores[:, :, own] = found.scores
+
+    def _budget(self, chosen: Bools) -> float:
+        """The entries of deeper lists that cost as much as searching the chosen splits again."""
+        if not self.scalers:
+            return np.inf
+        sizes = self.training.sizes[chosen]
+        queries = 500 if self.shared.request.rule.shares_ties else self.test_sizes[chosen]
+        return float(np.sum(2e4 + 0.01 * sizes * queries))
+
+    @cached_property
+    def _is_irregular(self) -> Bools:
+        """The slots with a level, or a blank, that has no column of its own in their split."""
+        sweep, irregular = self.shared.sweep, np.zeros(len(self.rows), dtype=bool)
+        if sweep.encoding:
+            own = sweep.encoding.own[self.splits.start : self.splits.stop]
+            for split in np.flatnonzero(~own.all(axis=1)).tolist():
+                slots = slice(*self.offsets[split : split + 2])
+                irregular[slots] = sweep.X[np.ix_(self.rows[slots], sweep.encoding.indicators[~own[split]])].any(axis=1)
+        return irregular
 
     @cached_property
     def offsets(self) -> Ints:
@@ -79,14 +118,12 @@ class _Batch:
 
     @cached_property
     def training(self) -> Training:
-        shared = self.shared
-        if leaves_one_out(shared.sweep.splits):
-            return AllButOne(shared.points, shared.table, self.rows)
-        return Counted.of(shared.sweep.splits, self.splits, shared.points, shared.table)
+        return self.shared.training(self.splits)
 
     @cached_property
     def scalers(self) -> Scalers | None:
-        return self.shared.scale.scalers(self.training) if self.shared.scale else None
+        scale = self.shared.lists.scale
+        return scale.scalers(self.training) if scale else None
 
     def _split_of(self, slots: Ints) -> Ints:
         return np.searchsorted(self.offsets, slots, side="right") - 1
@@ -94,7 +131,7 @@ class _Batch:
     def _find(self, slots: Ints, depth: int) -> Neighbours:
         shared = self.shared
         own, split = shared.points.of_row[self.rows[slots]], self._split_of(slots)
-        index, squared = shared.lists(own, depth)
+        index, squared = shared.lists.of(own, depth)
         listed, reach = squared[:, :-1], squared[:, -1:]
         if self.scalers:
             listed = self.scalers.distances(shared.points.matrix, own, index, split)
@@ -109,17 +146,15 @@ class _Batch:
 
     def _blur(self, near: Neighbours, own: Ints, split: Ints) -> Neighbours:
         """Allow for the rounding of the real scaler and estimator."""
-        shared, X, rounding = self.shared, self.shared.sweep.X, Rounding()
-        if shared.scale and self.scalers:
-            norms = self.scalers.norms(shared.points.matrix[own], split, shared.scale.centre)
-            rounding = of_scaling(norms, float(np.finfo(X.dtype).eps))
-        elif self._uses_products:
-            norms = squared_norms(shared.points.matrix[own])
-        else:
+        if not (self.scalers or self._uses_products):
             return near
-        if self._uses_products:
-            rounding += of_products(norms, X, shared.request.rule.by_distance)
-        return rounding.blur(near)
+        queries = self.shared.points.matrix[own]
+        return self._rounding(self.scalers.norms(queries, split) if self.scalers else squared_norms(queries)).blur(near)
+
+    def _rounding(self, norms: Floats) -> Rounding:
+        X, rule = self.shared.sweep.X, self.shared.request.rule
+        rounding = of_scaling(norms, float(np.finfo(X.dtype).eps)) if self.scalers else Rounding()
+        return rounding + of_products(norms, X, rule.by_distance) if self._uses_products else rounding
 
     @cached_property
     def _uses_products(self) -> bool:
@@ -129,9 +164,8 @@ class _Batch:
     def _depths(self) -> Ints:
         """How deep to look first in each split. The poll looks deeper for the few rows that need it."""
         depths = self.training.depths(self.shared.request.rule.largest)
-        if self.scalers:  # the lists must reach further, by a volume that grows with the columns
-            growth = np.median(self.scalers.shrinkage.clip(0.25, 1)) ** -(min(self.shared.sweep.X.shape[1], 16) / 2)
-            depths = (depths * min(growth, 2)).astype(np.intp) + 3
+        if self.scalers:
+            depths = (depths * min(self.scalers.growth, 2)).astype(np.intp) + 3
         return np.minimum(depths, len(self.shared.points))
 
     def _is_worthwhile(self, depths: Ints) -> Bools:
@@ -142,21 +176,43 @@ class _Batch:
     def _suits_census(self, chosen: Bools) -> bool:
         sizes, shared = self.test_sizes[chosen], self.shared
         dense = len(sizes) >= 4 and 4 * sizes.mean() >= shared.sweep.splits.n_rows
-        return dense and not self.scalers and shared.table.shape[2] == 1
+        return dense and shared.table.shape[2] == 1 and not (self.scalers and shared.request.rule.by_distance)
 
     def _use_census(self, training: Counted, chosen: Bools, depth: int, verdicts: Verdicts) -> Ints:
         """Decide the chosen splits' slots all at once, and return those that are still to be decided."""
-        shared, points = self.shared, self.shared.points
-        every = np.arange(len(points))
-        index, squared = shared.lists(every, depth)
-        near = self._blur(Neighbours(index, np.ones_like(index), squared, kinds=shared.kinds[index]), every, every)
-        table = shared.table[:, points.order[points.starts]]
-        census = take_census(near, table, training.point_counts[chosen], shared.request.rule)
+        points = self.shared.points
+        census = (self._rescaled_census if self.scalers else self._plain_census)(training, chosen, depth)
         slots = (slice(*self.offsets[split : split + 2]) for split in np.flatnonzero(chosen))
         pending = [
             census.copy_to(verdicts, own, at, points.of_row.take(self.rows[own])) for at, own in enumerate(slots)
         ]
         return np.concatenate(pending)
+
+    def _plain_census(self, training: Counted, chosen: Bools, depth: int) -> Census:
+        shared, points = self.shared, self.shared.points
+        every = np.arange(len(points))
+        index, squared = shared.lists.of(every, depth)
+        near = self._blur(Neighbours(index, np.ones_like(index), squared, kinds=shared.kinds[index]), every, every)
+        table = shared.table[:, points.order[points.starts]]
+        return take_census(near, table, training.point_counts[chosen], shared.request.rule)
+
+    def _rescaled_census(self, training: Counted, chosen: Bools, depth: int) -> Census:
+        shared, ballots, rule = self.shared, training.ballots, self.shared.request.rule
+        if ballots.summed:
+            table = ballots.table.reshape(len(ballots.table), len(chosen), -1, 1)[:, chosen]
+            ballots = replace(ballots, table=table.reshape(len(table), -1, 1))
+        measure = partial(self._measure, chosen, depth)
+        census = take_rescaled_census(measure, depth, ballots, training.point_counts[chosen], rule)
+        if not rule.shares_ties:
+            census.settled[:, (shared.kinds[shared.lists.of(slice(None), depth)[0]] < 0).any(axis=1)] = False
+        return census
+
+    def _measure(self, chosen: Bools, depth: int, own: slice) -> Measured:
+        assert self.scalers
+        points, (index, squared) = self.shared.points.matrix, self.shared.lists.of(own, depth)
+        rounding = self._rounding(self.scalers.largest_norms(points[own], chosen))
+        reach = squared[:, -1:] * self.scalers.shrinkage[chosen]
+        return Measured(index, self.scalers.in_each(points, own, index, chosen), reach, rounding.errors)
 
 
 def _by_depth(depths: Ints, served: Bools) -> Iterator[tuple[int, Bools]]:

@@ -46,10 +46,10 @@ def _standardise(train: Floats, test: Floats, scaling: Scaling, rows: Ints) -> N
     total = weights.sum()
     mean = weights @ train / total
     if scaling.with_mean:
-        train -= mean
-        test -= mean
+        train -= scaling.where(mean, 0)
+        test -= scaling.where(mean, 0)
     if scaling.with_std:
         centred = train if scaling.with_mean else train - mean
-        scale = standard_scale(weights @ centred**2 / total, mean, total)
+        scale = scaling.where(standard_scale(weights @ centred**2 / total, mean, total), 1)
         train /= scale
         test /= scale

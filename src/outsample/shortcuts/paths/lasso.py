@@ -33,6 +33,7 @@ _UNCONVERGED = Warned.of("Objective did not converge. Raise `max_iter` or scale 
 
 class LassoPath(Shortcut):
     name = "lasso path"
+    scales_some_columns = True
     verified = dict.fromkeys((Lasso, ElasticNet), _VERIFIED)
     tolerance = 1e-4
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, pairwise, starmap
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
@@ -11,12 +11,14 @@ from outsample.core.arrays import Ints, chunks
 from outsample.core.outputs import Outputs, stack
 from outsample.core.step import Step
 from outsample.core.versions import DEPRECATED, logistic_c, logistic_strength
+from outsample.shortcuts.paths.agreement import TIGHT
 from outsample.shortcuts.paths.folds import densified, scaled_fold, training_shape
 from outsample.shortcuts.paths.logistic_run import Run
 from outsample.shortcuts.paths.logistic_solvers import MOST_COEFFICIENTS, retraces
 from outsample.shortcuts.protocol import FLAG, NUMBER, SEED, Declined, Fold, Shortcut, Sweep, Verified, runs
 
 LEAST_FITS = 4  # one goes on the check, and the path costs about another
+MANY_SPLITS = 20  # Newton steps on one large split beat the real solver, if one check serves this many
 BATCH_CELLS = 1 << 18
 
 _VERIFIED: Verified = {
@@ -37,6 +39,7 @@ _VERIFIED: Verified = {
 
 class LogisticPath(Shortcut):
     name = "logistic path"
+    scales_some_columns = True
     verified = {LogisticRegression: _VERIFIED}
     tolerance = 2e-3
 
@@ -53,10 +56,12 @@ class LogisticPath(Shortcut):
         if len(steps) * len(fold.target.values) < LEAST_FITS - 1:
             raise Declined("too few fits to share work")
         run = Run(steps)
-        _require_servable(run, len(np.unique(fold.target.values)), training_shape(fold), fold.wanted)
+        _require_servable(run, len(_seen(fold)), training_shape(fold), fold.wanted)
         if run.settings.solver not in ("sag", "saga"):  # these move the intercept differently on sparse features
             fold = densified(fold)
-        outputs, cells = [], _cells(steps, training_shape(fold), fold.target.n_classes)
+        # Each target's labels are read by themselves, which is slow unless they lie together.
+        fold = replace(fold, target=fold.target.with_values(np.ascontiguousarray(fold.target.values)))
+        outputs, cells = [], _cells(steps, training_shape(fold), fold.target.n_classes, own_rows=False)
         for seen, alike in groupby(fold.each_target(), lambda part: _seen(part).tolist()):
             parts = list(alike)
             for chunk in chunks(len(parts), cells, BATCH_CELLS):
@@ -65,16 +70,20 @@ class LogisticPath(Shortcut):
 
     def can_sweep(self, steps: Sequence[Step], sweep: Sweep) -> bool:
         try:
-            _require_servable(Run(steps), sweep.target.n_classes, sweep.X.shape, sweep.wanted)
+            _require_servable(run := Run(steps), sweep.target.n_classes, sweep.X.shape, sweep.wanted)
         except Declined:
             return False
+        if run.settings.tol <= TIGHT and len(sweep.splits) >= MANY_SPLITS:
+            return True
         together = min(len(sweep.splits), max(1, BATCH_CELLS // _cells(steps, sweep.X.shape, sweep.target.n_classes)))
         return len(steps) * together >= LEAST_FITS
 
     def sweep(self, steps: Sequence[Step], sweep: Sweep) -> Iterator[tuple[range, Outputs]]:
         run, classes = Run(steps), np.arange(sweep.target.n_classes)
-        for chunk in chunks(len(sweep.splits), _cells(steps, sweep.X.shape, len(classes)), BATCH_CELLS):
-            indices = range(len(sweep.splits))[chunk]
+        count = len(sweep.splits)
+        # Equal batches, since a small last one would take as many calls as a full one.
+        batches = int(np.clip(round(count * _cells(steps, sweep.X.shape, len(classes)) / BATCH_CELLS), 1, count))
+        for indices in starmap(range, pairwise(count * at // batches for at in range(batches + 1))):
             folds = [scaled_fold(sweep, index).each_target() for index in indices]
             complete = np.array([all(len(_seen(part)) == len(classes) for part in parts) for parts in folds])
             for stretch in runs(complete):
@@ -84,7 +93,7 @@ class LogisticPath(Shortcut):
 
 
 def _seen(fold: Fold) -> Ints:
-    return np.flatnonzero(np.bincount(fold.target.values[0]))
+    return np.flatnonzero(np.bincount(fold.target.values.ravel()))
 
 
 def _by_target(outputs: Outputs, count: int) -> Outputs:
@@ -94,10 +103,10 @@ def _by_target(outputs: Outputs, count: int) -> Outputs:
     return replace(outputs, values=outputs.values.reshape(shape), scores=scores)
 
 
-def _cells(steps: Sequence[Step], shape: tuple[int, ...], classes: int) -> int:
-    """About how many numbers the solver keeps going through for one split."""
+def _cells(steps: Sequence[Step], shape: tuple[int, ...], classes: int, own_rows: bool = True) -> int:
+    """About how many numbers the solver keeps going through for one split, or for one more target on the same rows."""
     (rows, columns), outputs = shape, classes if classes > 2 else 1
-    return rows * (columns + len(steps) * outputs) + (columns * outputs) ** 2
+    return rows * (columns * own_rows + len(steps) * outputs) + (columns * outputs) ** 2
 
 
 def _require_servable(run: Run, classes: int, shape: tuple[int, ...], wanted: str | None) -> None:

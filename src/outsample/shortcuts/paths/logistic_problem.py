@@ -11,7 +11,7 @@ from outsample.core.arrays import Floats, Ints, chunks
 from outsample.core.step import Step
 from outsample.core.versions import logistic_intercept_scaling, logistic_l1_ratio, logistic_solver
 from outsample.shortcuts.paths.agreement import require_valid
-from outsample.shortcuts.paths.likelihood import Likelihood
+from outsample.shortcuts.paths.likelihood import Likelihood, is_shared
 from outsample.shortcuts.protocol import Declined, Fold
 
 TRANSPOSED_CELLS = 1 << 15  # pieces that fit in the cache are transposed faster
@@ -63,14 +63,16 @@ class Problem:
     @cached_property
     def largest_features(self) -> Floats:
         """The greatest magnitude in each fold's training rows."""
-        return np.maximum(self.model.X.max(axis=(1, 2)), -self.model.X.min(axis=(1, 2)))
+        X = self.model.X[:1] if is_shared(self.model.X) else self.model.X
+        return np.broadcast_to(np.maximum(X.max(axis=(1, 2)), -X.min(axis=(1, 2))), len(self.folds))
 
 
 def pose(folds: Sequence[Fold], seen: Ints, settings: Settings) -> Problem:
     """The problem of folds that each have one target, with the classes `seen`."""
     if len(seen) < 2:
         raise Declined("the training rows hold one class")
-    trains, tests = zip(*(fold.matrices for fold in folds), strict=True)
+    alike = all(fold.train is folds[0].train and fold.test is folds[0].test for fold in folds)
+    trains, tests = zip(*((folds[0] if alike else fold).matrices for fold in folds), strict=True)
     X = _stacked(trains, settings.intercept)
     weights, codes = np.zeros((len(X), 1, X.shape[2])), np.full((len(X), 1, X.shape[2]), -1)
     for at, fold in enumerate(folds):
@@ -88,6 +90,9 @@ def pose(folds: Sequence[Fold], seen: Ints, settings: Settings) -> Problem:
 
 
 def _stacked(tables: Sequence[Floats], intercept: float) -> Floats:
+    if len(tables) > 1 and all(table is tables[0] for table in tables):
+        one = _stacked(tables[:1], intercept)
+        return np.broadcast_to(one, (len(tables), *one.shape[1:]))
     columns = tables[0].shape[1]
     stacked = np.zeros((len(tables), columns + bool(intercept), max(map(len, tables))))
     for layer, table in zip(stacked, tables, strict=True):

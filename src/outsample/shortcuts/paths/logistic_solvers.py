@@ -82,7 +82,8 @@ def _optimal_path(problem: Problem, strengths: Floats, settings: Settings) -> Pa
     (folds, outputs, columns), count = problem.model.shape, strengths.shape[1]
     path = Path(np.full((folds, count, outputs, columns), np.nan), np.zeros((folds, count)), np.full(count, np.inf))
     accuracy, unjudged = float(np.clip(settings.tol, 1e-8, 1e-5)), 0
-    for at, (coefs, hessian) in enumerate(newton_path(problem.model, strengths, settings.l1_ratio, accuracy)):
+    steps = newton_path(problem.model, strengths, settings.l1_ratio, accuracy, settings.intercept)
+    for at, (coefs, hessian) in enumerate(steps):
         path.coefs[:, at] = coefs
         # For a tight solver, what holds at the weakest penalty is good enough for the others.
         if settings.tol > TIGHT or at == count - 1:

@@ -15,32 +15,43 @@ DAMPING = 1e-10  # makes collinear columns solvable; it changes the steps and no
 SAFE_MOVE = 0.5  # the curvature changes too little over such a move in the decision values for a step to overshoot
 COSTLY_HESSIAN = 2e6  # multiplications, above which a Hessian is kept while it still serves
 SLOW_PROGRESS = 0.1
+SMALL_SYSTEM = 30  # coefficients; solving anew is quicker than a call for each set's kept factors
 
 
 def newton_path(
-    model: Likelihood, strengths: Floats, l1_ratio: float, accuracy: float
+    model: Likelihood, strengths: Floats, l1_ratio: float, accuracy: float, intercept: float = 0.0
 ) -> Iterator[tuple[Floats, Floats]]:
     """Coefficients and their penalised Hessian for `strengths` (sets x candidates x columns, strongest first).
 
     Decision values are right to about `accuracy`. The path ends before the first candidate with no optimum.
+    `intercept` is the value in the last column, if that is the intercept's.
     """
     sets, outputs, columns = model.shape
     path = np.empty((sets, strengths.shape[1], outputs * columns))
     solver = _Solver(model, accuracy)
     levels = strengths[0].max(axis=1)
     for at, strength in enumerate(np.tile(strengths, outputs).swapaxes(0, 1)):
-        found = solver.solve(_guess(path[:, :at], levels), _Penalty(strength * l1_ratio, strength * (1 - l1_ratio)))
+        guess = _guess(path[:, :at], levels) if at else _null_model(model, intercept)
+        found = solver.solve(guess, _Penalty(strength * l1_ratio, strength * (1 - l1_ratio)))
         if found is None:
             return
         path[:, at] = found
         yield found.reshape(model.shape), solver.system
 
 
+def _null_model(model: Likelihood, intercept: float) -> Floats:
+    """The coefficients that predict each class's share."""
+    coefs = np.zeros(model.shape)
+    if intercept:
+        shares = np.vecdot(model.observed, model.weights).round(6).clip(1e-6, 1 - 1e-6)  # rounded, to be equal if alike
+        logits = np.log(shares / (1 - shares)) if model.is_binary else centred(np.log(shares)[..., None])[..., 0]
+        coefs[..., -1] = logits / intercept
+    return coefs.reshape(len(coefs), -1)
+
+
 def _guess(done: Floats, levels: Floats) -> Floats:
     """Where the path goes next: straight on, if the penalties are close enough for that to help."""
     at = done.shape[1]
-    if at == 0:
-        return np.zeros(done.shape[::2])
     last = done[:, -1]
     if at == 1 or not levels[at - 1] < min(4 * levels[at], levels[at - 2]):
         return last
@@ -79,7 +90,7 @@ class _Solver:
                 self._penalise(self.hessian, penalty)
             step = self._step(coefs, fitted, penalty)
             change = self._decide(step)
-            move = np.abs(centred(change)).max()
+            move = np.maximum((shift := centred(change)).max(), -shift.min())
             if not np.isfinite(move):
                 return None
             if move > SAFE_MOVE:
@@ -101,7 +112,7 @@ class _Solver:
         gradient = self.model.gradient(fitted).reshape(coefs.shape) + penalty.l2 * coefs
         if penalty.l1.any():
             return quadratic.minimise(self.system, gradient, penalty.l1, coefs) - coefs
-        if not self.keeps_hessian:
+        if not self.keeps_hessian or self.system.shape[1] <= SMALL_SYSTEM:
             return -np.linalg.solve(self.system, gradient[..., None])[..., 0]
         self.factors = self.factors or [cho_factor(system.T, check_finite=False) for system in self.system]
         return -np.array([cho_solve(*pair, check_finite=False) for pair in zip(self.factors, gradient, strict=True)])

@@ -8,12 +8,14 @@ import numpy as np
 
 from outsample.core.arrays import Array, Bools, Floats, Ints
 from outsample.core.metric import Metric
+from outsample.core.resamples import Drawn, Resamples
 from outsample.core.target import Target
 from outsample.metrics.builtin import mean_where_defined
 from outsample.metrics.ranking import ROC_AUC
 from outsample.studies.bootstrap.statistic import OfCounts, are_rows
 
-WINDOW_SDS = 8  # a sample's middle row lies within this many standard deviations of the data's, or all rows are read
+WINDOW_SDS = 5  # a sample's middle row lies within this many standard deviations of the data's, or all rows are read
+MANY_ROWS = 5000
 
 
 class Median(OfCounts):
@@ -34,6 +36,26 @@ class Median(OfCounts):
         if (middle < skipped).any() or (middle >= through[:, -1:]).any():
             window, through = slice(None), counts.take(self.order, axis=1).cumsum(axis=1)
         return self.ordered[window][(through <= middle).sum(axis=2)].mean(axis=0)[:, None]
+
+    def replicates(self, samples: Resamples) -> Floats:
+        if not isinstance(samples, Drawn) or samples.units is not None or self.n_rows < MANY_ROWS:
+            return super().replicates(samples)
+        pages = (page for batch in samples.batches() for page in samples.draws_by_page(batch))
+        return self.ordered[[self._middle_ranks(rows) for page in pages for rows in page]].mean(axis=1)[:, None]
+
+    @cached_property
+    def _ranks(self) -> Ints:
+        return np.argsort(self.order).astype(np.min_scalar_type(self.n_rows))
+
+    def _middle_ranks(self, rows: Ints) -> Ints:
+        """Looking up a long sample's ranks is quicker than counting its rows."""
+        ranks = self._ranks.take(rows)
+        upper = ranks >= self.window.start
+        near = ranks.take(np.flatnonzero(upper & (ranks < self.window.stop)))
+        middle, skipped = np.array([len(rows) - 1, len(rows)]) // 2, len(rows) - np.count_nonzero(upper)
+        if skipped <= middle[0] and middle[1] < skipped + len(near):
+            ranks, middle = near, middle - skipped
+        return np.sort(ranks)[middle]
 
     def has_closed_jackknife(self, units: Ints) -> bool:
         return are_rows(units)

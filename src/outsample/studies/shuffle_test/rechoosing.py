@@ -50,7 +50,8 @@ class Shuffling:
         return make_shuffler(self.study.data, self._time, self._pools)
 
     def run(self, count: int) -> Outcomes:
-        return _joined([self._outcomes(donors) for donors in self._donors(count)])
+        remembering = replace(self, study=self.study.remembering())
+        return _joined([remembering._outcomes(donors) for donors in self._donors(count)])
 
     def training_scores(self, count: int) -> Floats:
         """Candidates x shuffles: the score of the fit to all rows, on the shuffled labels that it was given."""
