@@ -212,7 +212,7 @@ class _Split:
             if fold.seen is not None:
                 if any(map(_may_see_whole_batch, group.steps[0].settings.values())):
                     raise Declined("a parameter may look at all the rows of a batch")
-                fold = replace(fold, test=join_rows(fold.test, fold.seen), seen=None)
+                fold = replace(fold, test=join_rows(fold.test, fold.seen), seen=None, joined=(fold.test, fold.seen))
         return group.shortcut.predict(group.steps, fold)
 
     def _attempt(self, candidates: Sequence[int], route: str, work: Callable[[], Outputs]) -> Block:

@@ -51,6 +51,7 @@ class Fold:
     weights: Floats | None
     wanted: ScoreKind | None
     seen: Features | None = None
+    joined: tuple[Features, ...] = ()  # the batches in which refitting would ask about `test`, if more than one
     memo: Memo = FORGETFUL  # for work on these features that other targets can reuse
 
     def ask(self, model: Estimator) -> Outputs:

@@ -80,7 +80,8 @@ def _resolve_doubts(request: Request, fold: Fold, verdicts: Verdicts) -> None:
 
 def _ask(model: Estimator, fold: Fold, rows: Ints, k: int, brute: bool) -> tuple[Floats, Ints]:
     if brute:  # its rounding and its order of work depend on the whole batch
-        distances, index = model.kneighbors(fold.test, k)
+        answers = (model.kneighbors(batch, k) for batch in fold.joined or (fold.test,))
+        distances, index = map(np.concatenate, zip(*answers, strict=True))
         return distances[rows], index[rows]
     distinct = distinct_points(as_matrix(fold.matrices[1][rows]))
     distances, index = model.kneighbors(distinct.matrix, k)
