@@ -1,5 +1,7 @@
 import os
 import signal
+import subprocess
+import sys
 import time
 from pathlib import Path
 from types import SimpleNamespace
@@ -57,6 +59,22 @@ def log(tmp_path):
         stop_after=lambda count, how: stop.write_text(f"{count} {how}"),
         take=take,
     )
+
+
+@pytest.fixture
+def script(tmp_path):
+    """Starts a Python script in the test's folder. Whatever is still running at the end is killed."""
+    started = []
+
+    def start(source):
+        (tmp_path / "script.py").write_text(source)
+        started.append(subprocess.Popen([sys.executable, "script.py"], cwd=tmp_path))
+        return started[-1]
+
+    yield start
+    for process in started:
+        process.kill()
+        process.wait()
 
 
 @pytest.fixture

@@ -3,6 +3,8 @@ import signal
 import sqlite3
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from types import ModuleType
 
@@ -17,11 +19,17 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, MinMaxScaler
+from sklearn.tree import ExtraTreeRegressor
 
 from outsample import GridSearchCV, InputError, RandomizedSearchCV, grid
-from outsample.engine.fingerprint import fingerprint
+from outsample.engine import fingerprint as fingerprints
+from outsample.engine.checkpoint import Checkpoint
 
 ALPHAS = [0.1, 1, 10, 100]
+
+
+def fingerprint(value):
+    return fingerprints.fingerprint(value)[0]
 
 
 @pytest.fixture
@@ -142,6 +150,111 @@ def test_a_search_resumes_on_either_path(log, rows, path, scoring, search_class)
         assert "time" in name or np.array_equal(values, resumed[name])
 
 
+def test_jobs_that_create_one_checkpoint_together_all_run(tmp_path):
+    together = threading.Barrier(4, timeout=60)
+
+    def job(key):
+        for round in range(40):
+            together.wait()
+            with closing(Checkpoint(tmp_path / f"saved{round}", key)) as checkpoint:
+                checkpoint.add(key)
+                assert [facts for facts, _ in checkpoint.records()] == [key]
+
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(job, "abcd"))
+
+
+SHIFTED = """
+import importlib, os, sys, numpy as np, own_settings
+from sklearn.dummy import DummyRegressor
+SETTINGS, shift = {{"shift": {0}}}, {0}
+def read(module):
+    return module.SHIFT
+def marked():
+    pass
+marked.shift = {0}
+class Shifted(DummyRegressor):
+    shifts = [{0}] if "shifts" in '''{1}''' else None
+    def fit(self, X, y):
+        global shift
+        {1}
+        return super().fit(X, y * 0 + found)
+"""
+
+
+@pytest.mark.parametrize(
+    "reading",
+    [
+        "found = SETTINGS.setdefault('shift', 0)",
+        "SETTINGS['fitted'] = True; found = SETTINGS['shift']",
+        "found = shift = shift + 0",
+        "self.shifts.append(0); found = self.shifts[0]",
+        "found = marked.shift",
+        "found = read(own_settings)",
+        "found = getattr(own_settings, 'shift'.upper())",
+        "import own_late; found = own_late.SHIFT",
+        "from own_package import inner; found = inner.SHIFT",
+        "import own_package.inner as inner; found = inner.SHIFT",
+        "found = importlib.import_module('own_late').SHIFT",
+        "found = sys.modules['own_settings'].SHIFT",
+        "found = globals()['shift']",
+        "found = eval('shift')",
+        "found = int(os.environ['OWN_SHIFT'])",
+        "found = np.loadtxt('shift.txt')",
+    ],
+)
+def test_a_changed_setting_never_gives_the_old_score(predict, path, tmp_path, monkeypatch, reading):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    (tmp_path / "own_package").mkdir()
+    for shift in (1, 22):
+        for name in ("own_settings", "own_late", "own_package/inner"):
+            (tmp_path / f"{name}.py").write_text(f"SHIFT = {shift}")
+        (tmp_path / "shift.txt").write_text(str(shift))
+        monkeypatch.setenv("OWN_SHIFT", str(shift))
+        monkeypatch.syspath_prepend(tmp_path)
+        namespace = {"__name__": "script"}
+        exec(SHIFTED.format(shift, reading), namespace)
+        found = predict(namespace["Shifted"](), checkpoint=path)
+        for name in [name for name in sys.modules if name.startswith("own_")]:
+            del sys.modules[name]
+        assert (found.values == shift).all()
+
+
+def test_an_import_inside_a_function_does_not_stop_resuming(tmp_path, monkeypatch):
+    def uses_imports():
+        import colorsys
+
+        import own_helper
+        import sklearn.manifold
+
+        return colorsys, own_helper, sklearn.manifold
+
+    (tmp_path / "own_helper.py").write_text("def helper(): return 1")
+    monkeypatch.syspath_prepend(tmp_path)
+    before = fingerprint(uses_imports)
+    uses_imports()
+    assert fingerprint(uses_imports) == before
+    del sys.modules["own_helper"]
+
+
+def test_a_value_that_cannot_be_seen_into_never_matches():
+    hidden, lock = (number for number in (1, 2)), threading.Lock()
+    assert fingerprint(hidden) != fingerprint(hidden)
+    assert fingerprint(lock) == fingerprint(threading.Lock())
+
+
+def test_another_global_seed_starts_again(rows, path):
+    search, original = GridSearchCV(ExtraTreeRegressor(), {}, checkpoint=path), np.random.get_bit_generator()
+    np.random.set_bit_generator(np.random.MT19937())
+    scores = []
+    for seed in (0, 1, 0):
+        np.random.seed(seed)  # noqa: NPY002
+        scores.append(search.fit(*rows).best_score_)
+    np.random.set_bit_generator(original)
+    assert scores[0] == scores[2] != scores[1]
+
+
 def other_database(path):
     with closing(sqlite3.connect(path)) as database:
         database.execute("CREATE TABLE work (job)")
@@ -197,10 +310,11 @@ def test_the_fingerprint_sees_the_users_code(digit):
     assert fingerprint(own_estimator(SOURCE.replace(digit, "9", 1))) != fingerprint(own_estimator(SOURCE))
 
 
-def test_the_fingerprint_ignores_comments_and_counters(rows):
+def test_the_fingerprint_ignores_comments_and_sees_counters(rows):
     used = own_estimator("# a comment\n" + SOURCE)
-    type(used)().fit(*rows)
     assert fingerprint(used) == fingerprint(own_estimator(SOURCE))
+    type(used)().fit(*rows)
+    assert fingerprint(used) != fingerprint(own_estimator(SOURCE))
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,8 @@
 import os
 import socket
 import sys
+import threading
+import time
 
 import pytest
 from joblib import parallel_config
@@ -67,6 +69,34 @@ def test_a_candidate_that_kills_workers_costs_only_itself(client, predict, log):
     with on_cluster(client.scheduler.address):
         found = predict(grid(log.model(deadly=10), ALPHAS), cv=0.2, n_jobs=None)
     assert found.errors == {2: CRASH}
+
+
+def test_a_lost_scheduler_is_named_and_the_finished_fits_are_kept(script, predict, log, tmp_path):
+    server = script(
+        "import asyncio, distributed\n"
+        "local = {'host': '127.0.0.1', 'dashboard_address': '127.0.0.1:0', 'dashboard': False}\n"
+        "async def main():\n"
+        "    async with distributed.Scheduler(port=0, **local) as scheduler:\n"
+        "        async with distributed.Worker(scheduler.address, nthreads=1, **local):\n"
+        "            open('address', 'w').write(scheduler.address)\n"
+        "            await asyncio.sleep(300)\n"
+        "asyncio.run(main())\n"
+    )
+    address, models = tmp_path / "address", grid(log.model(seconds=0.2), ALPHAS)
+    while server.poll() is None and not (address.exists() and address.read_text()):
+        time.sleep(0.05)
+
+    def kill_after_four_fits():
+        while server.poll() is None and len((tmp_path / "fits").read_text().split()) < 4:
+            time.sleep(0.02)
+        server.kill()
+
+    threading.Thread(target=kill_after_four_fits).start()
+    with pytest.raises(InputError, match="scheduler was lost"), on_cluster(address.read_text()):
+        predict(models, n_jobs=None, checkpoint=tmp_path / "saved")
+    log.take()
+    predict(models, checkpoint=tmp_path / "saved")
+    assert 0 < len(log.take()) < 12
 
 
 def test_an_address_that_does_not_answer(monkeypatch):

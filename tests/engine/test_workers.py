@@ -1,7 +1,9 @@
 import os
+import signal
 import subprocess
 import sys
 import threading
+import time
 
 import numpy as np
 import pytest
@@ -18,7 +20,8 @@ from sklearn.preprocessing import MinMaxScaler
 from threadpoolctl import threadpool_info
 
 from outsample import GridSearchCV, InputError, grid
-from outsample.engine import progress, relay
+from outsample.engine import progress, schedule
+from outsample.engine.checkpoint import Checkpoint
 from outsample.engine.ledger import CRASH
 
 ALPHAS = {"alpha": [0.1, 1, 10, 100]}
@@ -73,7 +76,7 @@ def test_workers_are_reused_between_calls(predict, log):
 
 
 def test_a_small_job_stays_in_this_process(predict, log, monkeypatch):
-    monkeypatch.setattr(relay, "TICK_SECONDS", 30)
+    monkeypatch.setattr(schedule, "WORTH_SENDING_SECONDS", 30)
     predict(grid(log.model(), ALPHAS), n_jobs=None)
     assert set(log.take()) == {os.getpid()}
 
@@ -89,8 +92,15 @@ def test_a_slow_job_moves_to_the_workers_and_repeats_no_fit(predict, assert_same
     assert len(set(processes)) > 1
 
 
+@two_cores
+def test_a_costly_model_on_a_large_table_goes_straight_to_the_workers(predict, log):
+    X = np.random.default_rng(0).normal(size=(schedule.SLOW_FIT_CELLS // 10, 10))
+    predict(log.model(), X, X[:, 0], n_jobs=None)
+    assert os.getpid() not in log.take()
+
+
 def test_a_candidate_with_workers_of_its_own_keeps_the_cores(predict, log, monkeypatch):
-    monkeypatch.setattr(relay, "WORTH_STARTING_SECONDS", 0)
+    monkeypatch.setattr(schedule, "WORTH_STARTING_SECONDS", 0)
     predict([grid(log.model(seconds=0.05), ALPHAS), KNeighborsRegressor(n_jobs=2)], n_jobs=None)
     assert set(log.take()) == {os.getpid()}
 
@@ -165,6 +175,95 @@ def test_a_crash_in_a_search_counts_as_failed_fits(log, rows):
         search.fit(*rows)
     assert search.cv_results_["mean_test_score"][1] == -9
     assert search.best_score_ > 0.8
+
+
+SEGFAULT = """
+import ctypes, resource, numpy as np, outsample
+from sklearn.linear_model import Ridge
+resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+class Deadly(Ridge):
+    def fit(self, X, y):
+        if self.alpha == 10:
+            ctypes.string_at(0)
+        return super().fit(X, y)
+X = np.random.default_rng(0).normal(size=(30, 2))
+models = outsample.grid(Deadly(), {"alpha": [1, 10, 100]})
+selection = outsample.select(models, X, X[:, 0], cv=2, checkpoint="saved")
+assert selection.model.alpha == 1 and "crashed" in " ".join(map(str, selection.notes))
+"""
+
+
+def test_a_resumed_run_isolates_the_candidate_that_killed_it(script):
+    assert script(SEGFAULT).wait() == -signal.SIGSEGV
+    assert script(SEGFAULT).wait() == 0
+
+
+@pytest.fixture
+def after_a_crash(tmp_path, monkeypatch):
+    """A checkpoint as another process leaves it by dying."""
+    checkpoint = Checkpoint(tmp_path / "saved", "key")
+    with monkeypatch.context() as patched:
+        patched.setattr("outsample.engine.checkpoint._THIS_PROCESS", '"another"')
+        running = checkpoint.running()
+        running.__enter__()
+    yield tmp_path / "saved"
+    checkpoint.close()
+
+
+@pytest.mark.parametrize("scoring", ["r2", lambda model, X, y: {"score": model.score(X, y)}])
+def test_a_resumed_search_isolates_it_on_either_path(log, rows, after_a_crash, scoring):
+    options = {"cv": 2, "scoring": scoring, "refit": False, "error_score": -9, "checkpoint": after_a_crash}
+    with pytest.warns(FitFailedWarning, match="crashed"):
+        search = GridSearchCV(log.model(deadly=10), {"alpha": [10, 1]}, **options).fit(*rows)
+    deadly, sound = search.cv_results_["mean_test_score"]
+    assert (deadly, sound > 0.8) == (-9, True)
+
+
+def test_one_job_by_request_stays_here_even_after_a_crash(predict, log, after_a_crash):
+    predict(log.model(), n_jobs=1, checkpoint=after_a_crash)
+    assert set(log.take()) == {os.getpid()}
+
+
+SLEEPER = """
+import pathlib, time, numpy as np, outsample
+from sklearn.linear_model import Ridge
+class Sleeper(Ridge):
+    def fit(self, X, y):
+        pathlib.Path("fitting").touch()
+        time.sleep(300)
+outsample.GridSearchCV(Sleeper(), {}, cv=[([0, 1], [2, 3])], n_jobs=2, scoring=%s).fit(np.eye(4), np.arange(4.0))
+"""
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+@pytest.mark.parametrize(("how", "scoring"), [(signal.SIGTERM, "None"), (signal.SIGKILL, "lambda *_: 0")])
+def test_busy_and_idle_workers_end_with_their_parent(script, tmp_path, how, scoring):
+    psutil = pytest.importorskip("psutil")
+
+    def has_ended(process):
+        try:
+            return process.status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    parent = script(SLEEPER % scoring)
+    eventually(lambda: parent.poll() is not None or (tmp_path / "fitting").exists())
+    children = psutil.Process(parent.pid).children()
+    assert len(children) >= 2
+    parent.send_signal(how)
+    eventually(lambda: all(map(has_ended, children)))
+
+
+def test_the_users_own_initializer_still_runs(predict):
+    with parallel_config(backend="loky", initializer=os.putenv, initargs=("OUTSAMPLE_MARK", "7")):
+        found = predict(Reporter(lambda: subprocess.getoutput("echo $OUTSAMPLE_MARK")), n_jobs=2)
+    assert (found.values == 7).all()
 
 
 @pytest.mark.parametrize("n_jobs", [0, 1.5, "all", True])

@@ -1,5 +1,6 @@
 """Sending the fits to a Dask cluster."""
 
+from asyncio import CancelledError
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
@@ -59,9 +60,27 @@ class Cluster(Workers):
 
     @property
     def count(self) -> int:
-        return max(1, sum(self._client.nthreads().values()))
+        with self._explaining():
+            return max(1, sum(self._client.nthreads().values()))
 
     def start(self, pieces: Sequence[Piece]) -> Round:
+        with self._explaining():
+            yield from self._blocks(pieces)
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        """Without its scheduler a client cancels its tasks, and each of its calls fails in a way of its own."""
+        try:
+            yield
+        except (Exception, CancelledError) as error:
+            if self._client.status == "running" and not isinstance(error, OSError):
+                raise
+            raise InputError(
+                "The connection to the Dask scheduler was lost. Start the scheduler and run the same call again; "
+                "with a checkpoint, the finished fits are kept."
+            ) from error
+
+    def _blocks(self, pieces: Sequence[Piece]) -> Round:
         from distributed import as_completed
 
         self._send_data()
@@ -78,7 +97,7 @@ class Cluster(Workers):
                 finished.update(following)  # type: ignore[no-untyped-call]
                 yield from result[1]
         finally:
-            if under_way:
+            if under_way and self._client.status == "running":
                 self._client.cancel(list(under_way))
 
     def _send_data(self) -> None:

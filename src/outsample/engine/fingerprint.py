@@ -1,17 +1,22 @@
 """A digest of everything that decides a result, equal from one process to the next."""
 
 import copyreg
+import dis
 import hashlib
-import inspect
+import io
+import os
 import pickle
 import platform
 import sys
-from collections.abc import Iterable
+import threading
+import uuid
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache, cached_property
-from importlib import metadata
-from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
+from importlib import import_module, metadata
+from importlib.util import find_spec, resolve_name
+from pathlib import Path, PurePath
+from types import CodeType, FunctionType, MappingProxyType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -22,31 +27,54 @@ from scipy import sparse
 
 import outsample
 from outsample.core.features import as_pandas, is_frame
-from outsample.engine.bytecode import changed_attributes, changed_variables, used_names
 from outsample.engine.origin import is_installed, is_installed_file
 
 _ATOMS = (type(None), bool, int, float, complex, str, bytes, range, type(...))
 _METHODS = (FunctionType, staticmethod, classmethod, property, cached_property)
+_LOCKS = (type(threading.Lock()), type(threading.RLock()))
+# These reach code and values by names that are only known as the program runs.
+_DYNAMIC_BUILTINS = frozenset({"__import__", "eval", "exec", "globals"})
+_DYNAMIC_ATTRIBUTES = frozenset({"import_module", "run_module", "run_path", "spec_from_file_location"})
 
 
-def fingerprint(*values: Any) -> str:
-    """Installed code counts by its version. The user's own counts by what it says and by the values that it reads."""
+class _Unsure(Exception):
+    """Something may decide the result, and the digest cannot see it."""
+
+
+def fingerprint(*values: Any) -> tuple[str, set[str]]:
+    """A key, and the words in and around the user's own code, any of which may name a file that it reads.
+
+    Installed code counts by its version. The user's own counts by what it says and by every value that it can reach.
+    When unsure, the key is one that never comes again.
+    """
     versions = [platform.python_version(), *(library.__version__ for library in (np, pd, scipy, sklearn, outsample))]
     digest = _Digest()
-    digest.add((versions, sklearn.get_config(), values))
-    return digest.hash.hexdigest()
+    try:
+        digest.add((versions, sklearn.get_config(), global_seed_state(), values))
+    except (_Unsure, RecursionError):
+        return uuid.uuid4().hex, set()
+    if not digest.names.isdisjoint({"environ", "getenv"}):
+        digest.add({name: os.environ[name] for name in sorted(digest.words.intersection(os.environ))})
+    return digest.hash.hexdigest(), digest.words if digest.names else set()
+
+
+def global_seed_state() -> Any:
+    """The state of NumPy's global generator, or None unless `numpy.random.seed` has discarded its own entropy."""
+    generator = np.random.get_bit_generator()  # type: ignore[no-untyped-call,unused-ignore]
+    return generator.state if generator.seed_seq is None else None
 
 
 class _Digest:
     def __init__(self) -> None:
         self.hash = hashlib.sha256()
+        self.names: set[str] = set()  # the globals and attributes in the user's code
+        self.words: set[str] = set()
         self._open: dict[int, int] = {}  # the objects that are being taken apart, against cycles
         self._code: dict[Any, int] = {}
-        # What the user's code alters as it runs, such as a counter or a cache.
-        self._changed_variables: set[tuple[str, str]] = set()  # by module and name
-        self._changed_attributes: set[str] = set()
 
     def add(self, value: Any) -> None:
+        if isinstance(value, str | PurePath):
+            self.words.add(str(value))
         if type(value) in _ATOMS:
             self.hash.update(f"{value!r};".encode())
         elif id(value) in self._open:
@@ -62,10 +90,10 @@ class _Digest:
     def _parts(self, value: Any) -> Iterable[Any]:
         if type(value) in (list, tuple):
             return value
-        if type(value) is dict:
+        if type(value) in (dict, MappingProxyType):
             return value.items()
         if type(value) in (set, frozenset):
-            return sorted(map(fingerprint, value))
+            return sorted(value, key=repr)
         if type(value) in (np.ndarray, np.memmap):
             return _array_parts(value)
         if sparse.issparse(value):
@@ -82,69 +110,79 @@ class _Digest:
         return _object_parts(value)
 
     def _code_parts(self, value: type | FunctionType | ModuleType) -> Iterable[Any]:
-        if isinstance(value, ModuleType):
-            return value.__name__, _version(value.__name__) if is_installed(value.__name__) else None
         if value in self._code:
             return (self._code[value],)
         self._code[value] = len(self._code)
         if isinstance(value, FunctionType):
             return self._function_parts(value)
-        if is_installed(value.__module__):
-            return value.__module__, value.__qualname__, _version(value.__module__)
-        return self._class_parts(value)
-
-    def _class_parts(self, kind: type) -> Iterable[Any]:
-        members = vars(kind)
-        methods = {name: member for name, member in members.items() if isinstance(member, _METHODS)}
-        for method in methods.values():
-            if isinstance(function := inspect.unwrap(method), FunctionType):  # type: ignore[arg-type]
-                self._note_changes(function)
-        data: Any = {name: members[name] for name in members if name not in methods and not name.startswith("__")}
-        if running := self._changed_attributes.intersection(data):
-            # A class that keeps running state on itself is known by the values that it was written with.
-            data = _source(kind) or {name: value for name, value in data.items() if name not in running}
-        return kind.__qualname__, kind.__bases__, methods, data
+        home = value.__name__ if isinstance(value, ModuleType) else value.__module__
+        name = getattr(value, "__qualname__", None) if isinstance(value, type) else None
+        if is_installed(home):
+            return home, name, _version(home)
+        # Whole, because a module or a class can be handed to code that reads any part of it.
+        members = {key: member for key, member in vars(value).items() if _is_own(key, member)}
+        return (name, value.__bases__, members) if isinstance(value, type) else (home, members, _binary(value))
 
     def _function_parts(self, function: FunctionType) -> Iterable[Any]:
-        code = function.__code__
+        code, outer = function.__code__, function.__globals__
         closure = {}
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
             with suppress(ValueError):  # the variable has no value yet
                 closure[name] = cell.cell_contents
         if is_installed_file(code.co_filename):
-            return code.co_qualname, _version(function.__globals__.get("__name__", "")), closure
-        self._note_changes(function)
-        names, home = used_names(code), function.__module__
-        read = {
-            name: value
-            for name, value in (_among(function.__globals__, names) | closure).items()
-            if (home, name) not in self._changed_variables or _is_code(value)
-        }
-        return code, function.__defaults__, function.__kwdefaults__, read, _through_modules(read.values(), names)
-
-    def _note_changes(self, function: FunctionType) -> None:
-        self._changed_variables |= {(function.__module__, name) for name in changed_variables(function.__code__)}
-        self._changed_attributes |= changed_attributes(function.__code__)
+            return code.co_qualname, _version(outer.get("__name__", "")), closure
+        steps = [step for part in _with_inner(code) for step in dis.get_instructions(part)]
+        loaded = {step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
+        names = {name for part in _with_inner(code) for name in part.co_names}
+        if loaded & _DYNAMIC_BUILTINS or names & _DYNAMIC_ATTRIBUTES or {"sys", "modules"} <= names:
+            raise _Unsure
+        self.names |= names
+        read = {name: outer[name] for name in sorted(loaded) if name in outer}
+        imported = list(_imported(steps, outer.get("__package__")))
+        return code, function.__defaults__, function.__kwdefaults__, vars(function), read, closure, imported
 
 
-def _among(namespace: dict[str, Any], names: set[str]) -> dict[str, Any]:
-    return {name: namespace[name] for name in sorted(names) if name in namespace}
+def _is_own(name: str, member: Any) -> bool:
+    """Leaves out what Python itself keeps on classes and modules."""
+    return isinstance(member, _METHODS) or not name.startswith(("__", "_abc_"))
 
 
-def _through_modules(values: Iterable[Any], names: set[str]) -> dict[str, dict[str, Any]]:
-    """What the names reach in the user's own modules, at any depth, as in `package.module.function`."""
-    reached: dict[str, dict[str, Any]] = {}
-    waiting = list(values)
-    while waiting:
-        value = waiting.pop()
-        if isinstance(value, ModuleType) and value.__name__ not in reached and not is_installed(value.__name__):
-            reached[value.__name__] = _among(vars(value), names)
-            waiting.extend(reached[value.__name__].values())
-    return reached
+def _binary(module: ModuleType) -> bytes | None:
+    """The user's compiled code shows only in its file."""
+    file = getattr(module, "__file__", None) or ""
+    return Path(file).read_bytes() if file.endswith((".so", ".pyd")) else None
 
 
-def _is_code(value: Any) -> bool:
-    return isinstance(value, type | FunctionType | ModuleType)
+def _with_inner(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _with_inner(constant)
+
+
+def _imported(steps: list[dis.Instruction], package: str | None) -> Iterator[Any]:
+    """What a function's own import statements give: the user's modules, which are loaded now, or else versions."""
+    steps = [step for step in steps if step.opname != "EXTENDED_ARG"]
+    for level, wanted, step in zip(steps, steps[1:], steps[2:], strict=False):
+        if step.opname != "IMPORT_NAME":
+            continue
+        try:
+            name = resolve_name("." * level.argval + step.argval, package)
+            top = name.partition(".")[0]
+            if is_installed(top) or (top not in sys.modules and _is_library(top)):
+                yield top, _recorded_version(top)
+            else:
+                yield __import__(name, fromlist=wanted.argval), import_module(name)
+        except ImportError:
+            yield None  # it is optional, or the fit fails too
+        except Exception as error:
+            raise _Unsure from error
+
+
+def _is_library(package: str) -> bool:
+    spec = find_spec(package)
+    place = spec and (spec.origin or next(iter(spec.submodule_search_locations or ()), None))
+    return place in ("built-in", "frozen") or (place is not None and is_installed_file(place))
 
 
 def _array_parts(array: np.ndarray) -> Iterable[Any]:
@@ -165,30 +203,28 @@ def _object_parts(value: Any) -> Iterable[Any]:
     try:
         reducer = copyreg.dispatch_table.get(type(value))
         recipe = reducer(value) if reducer else value.__reduce_ex__(4)
-    except (TypeError, ValueError, RuntimeError, NotImplementedError, pickle.PicklingError):
-        return type(value), getattr(value, "__dict__", None)  # a lock or an open file shows nothing more
+    except (TypeError, ValueError, RuntimeError, NotImplementedError, pickle.PicklingError) as error:
+        if isinstance(value, _LOCKS) or (isinstance(value, io.IOBase) and (value.closed or value.writable())):
+            return (type(value),)  # a lock or a log decides nothing
+        raise _Unsure from error
     if isinstance(recipe, str):
         return recipe, getattr(value, "__wrapped__", None)
     return *recipe[:3], *(list(items or ()) for items in recipe[3:5])
 
 
-def _source(kind: type) -> str | None:
-    try:
-        return inspect.getsource(kind)
-    except (OSError, TypeError):
-        return None
-
-
 def _version(module_name: str) -> str | None:
     package = module_name.partition(".")[0]
     version = getattr(sys.modules.get(package), "__version__", None)
-    return str(version) if version or package in sys.stdlib_module_names else _recorded_version(package)
+    return str(version) if version else _recorded_version(package)
 
 
 @cache
 def _recorded_version(package: str) -> str | None:
-    try:
+    if package in sys.stdlib_module_names:
+        return None
+    with suppress(metadata.PackageNotFoundError, ValueError):
         return metadata.version(package)
-    except (metadata.PackageNotFoundError, ValueError):
-        file = getattr(sys.modules.get(package), "__file__", None)
-        return str(Path(file).stat().st_mtime_ns) if file else None
+    with suppress(ImportError, ValueError):
+        if (spec := find_spec(package)) and spec.has_location and spec.origin:
+            return str(Path(spec.origin).stat().st_mtime_ns)
+    return None

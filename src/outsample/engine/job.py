@@ -20,12 +20,16 @@ from outsample.core.target import Target
 
 @dataclass(frozen=True)
 class Options:
-    """How to run a job. None of these changes an answer."""
+    """How to run a job. None of these changes an answer.
+
+    `jobs_by_default` means that `n_jobs` is not the user's own, so even 1 allows a worker after a crash.
+    """
 
     shortcuts: bool = True
     n_jobs: int | None = None
     checkpoint: str | PathLike[str] | None = None
     progress: bool | None = None
+    jobs_by_default: bool = False
 
     def __post_init__(self) -> None:
         n_jobs: object = self.n_jobs

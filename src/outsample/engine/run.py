@@ -9,39 +9,36 @@ from outsample.engine.collect import collect
 from outsample.engine.job import Block, Job, Options
 from outsample.engine.ledger import Ledger
 from outsample.engine.progress import progress_bar, wants_bar
-from outsample.engine.saved_blocks import job_key, save_block, saved_blocks
+from outsample.engine.saved_blocks import job_fingerprint, save_block, saved_blocks
 from outsample.engine.schedule import do_unfinished, find_workers
 from outsample.engine.tasks import make_tasks
 from outsample.engine.work import perform
-from outsample.engine.workers import Workers
 
 
 def stream(job: Job, options: Options) -> Iterator[Block]:
     """The job's blocks as they are finished, in any order, for callers that reduce them instead of keeping them."""
     tasks = make_tasks(job, range(len(job.candidates)), options.shortcuts)
-    workers = find_workers(job, tasks, options.n_jobs)
+    workers = find_workers(job, tasks, options)
     if workers is None and options.checkpoint is None and not wants_bar(options.progress):
         for task in tasks:
             yield from perform(job, task)
-    else:
-        yield from _with_ledger(Ledger(job, tasks), workers, options)
-
-
-def cross_predict(job: Job, options: Options) -> Predictions:
-    return collect(job, stream(job, options))
-
-
-def _with_ledger(ledger: Ledger, workers: Workers | None, options: Options) -> Iterator[Block]:
+        return
+    ledger, checkpoint, isolate = Ledger(job, tasks), None, False
     with ExitStack() as stack:
-        checkpoint = None
         if options.checkpoint is not None:
-            key = job_key(ledger.job, options.shortcuts)
-            checkpoint = stack.enter_context(closing(Checkpoint(options.checkpoint, key)))
+            identity = job_fingerprint(job, options.shortcuts)
+            checkpoint = stack.enter_context(closing(Checkpoint(options.checkpoint, *identity)))
             yield from filter(None, map(ledger.enter, saved_blocks(checkpoint)))
+            if isolate := stack.enter_context(checkpoint.running()):
+                workers = find_workers(job, tasks, options, isolate=True)
         if wants_bar(options.progress):
             stack.enter_context(progress_bar(ledger.share_finished))
-        blocks = stack.enter_context(closing(do_unfinished(ledger, workers, options)))
+        blocks = stack.enter_context(closing(do_unfinished(ledger, workers, options, isolate)))
         for block in filter(None, map(ledger.enter, blocks)):
             if checkpoint is not None:
                 save_block(checkpoint, block)
             yield block
+
+
+def cross_predict(job: Job, options: Options) -> Predictions:
+    return collect(job, stream(job, options))

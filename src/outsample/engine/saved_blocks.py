@@ -12,7 +12,7 @@ from outsample.engine.fingerprint import fingerprint
 from outsample.engine.job import Block, Job
 
 
-def job_key(job: Job, shortcuts: bool) -> str:
+def job_fingerprint(job: Job, shortcuts: bool) -> tuple[str, set[str]]:
     """Equal only for jobs with the same blocks. The metric and the candidates' names play no part."""
     data, target = job.data, job.target
     bases = {base: at for at, base in enumerate(dict.fromkeys(candidate.base for candidate in job.candidates))}

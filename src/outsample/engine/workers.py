@@ -1,17 +1,19 @@
 """Worker processes on this machine, and what the engine asks of any workers."""
 
 import math
+import multiprocessing
+import os
+import threading
 import time
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
-from copy import copy
 from functools import cached_property
 from typing import Any, ClassVar
 
-from joblib.parallel import LokyBackend
+from joblib.parallel import LokyBackend, SequentialBackend, get_active_backend
 from sklearn import get_config
 from sklearn.utils.parallel import Parallel, delayed
 
@@ -21,6 +23,7 @@ from outsample.engine.shipping import Shipment, pack, perform_shipped
 from outsample.engine.tasks import Task
 
 IDLE_SECONDS = 300  # joblib lets a worker go after this
+WATCH_SECONDS = 0.2
 
 Round = Generator[Block, None, None]
 
@@ -57,31 +60,20 @@ class Processes(Workers):
 
     _last_used: ClassVar[float] = -math.inf
 
-    def __init__(self, job: Job, tasks: Sequence[Task], n_jobs: int, backend: LokyBackend) -> None:
+    def __init__(self, job: Job, tasks: Sequence[Task], n_jobs: int) -> None:
         super().__init__(job, tasks)
-        self._n_jobs, self._backend = n_jobs, backend
+        self._n_jobs = n_jobs
 
     @cached_property
     def count(self) -> int:
-        return self._backend.effective_n_jobs(self._n_jobs)
+        return LokyBackend(nesting_level=0).effective_n_jobs(self._n_jobs)
 
-    @property
-    def are_running(self) -> bool:
+    @staticmethod
+    def are_running() -> bool:
         return time.monotonic() - Processes._last_used < IDLE_SECONDS
 
-    def wake(self) -> None:
-        """Return when the processes have imported the libraries."""
-        if not self.are_running:
-            list(self._parallel()(delayed(_ready)() for _ in range(self.count)))
-            Processes._last_used = time.monotonic()
-
     def start(self, pieces: Sequence[Piece]) -> Round:
-        """The work begins now, and not when the first block is asked for."""
-        blocks = self._blocks(pieces, self.shipment)
-        next(blocks)
-        return blocks
-
-    def _blocks(self, pieces: Sequence[Piece], shipment: Shipment) -> Generator[Any, None, None]:
+        shipment = self.shipment
         under_way: dict[int, Piece] = {}
 
         def calls() -> Iterator[Any]:
@@ -89,9 +81,8 @@ class Processes(Workers):
                 under_way[number] = piece
                 yield delayed(perform_shipped)(number, piece, shipment.name, *shipment.arrays)
 
-        results = self._parallel()(calls())
+        results = process_pool(self.count)(calls())
         try:
-            yield None
             for number, blocks in results:
                 del under_way[number]
                 yield from blocks
@@ -104,15 +95,42 @@ class Processes(Workers):
             raise
         Processes._last_used = time.monotonic()
 
-    def _parallel(self) -> Parallel:
-        # loky replaces a worker that has grown, as any does on a large table, and says so from a thread of its own.
-        warnings.filterwarnings("ignore", "A worker stopped while some jobs", UserWarning, "joblib")
-        return Parallel(self.count, backend=copy(self._backend), return_as="generator_unordered")
-
 
 class _Cancelled(Exception):
     pass
 
 
-def _ready() -> None:
-    """Unpickling this imports the engine."""
+def allows_processes() -> bool:
+    """False inside another pool's worker, and where joblib's context forbids workers."""
+    backend, _ = get_active_backend()
+    return not (
+        backend.nesting_level or multiprocessing.current_process().daemon or isinstance(backend, SequentialBackend)
+    )
+
+
+def process_pool(count: int, **options: Any) -> Parallel:
+    """Runs `count` calls at a time in other processes, even if that is one. The processes end when this one does."""
+    # loky replaces a worker that has grown, as any does on a large table, and says so from a thread of its own.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs", UserWarning, "joblib")
+    active, _ = get_active_backend()
+    own = active.backend_kwargs if isinstance(active, LokyBackend) else {}
+    setup = {"initializer": _start_worker, "initargs": (os.getpid(), own.get("initializer"), own.get("initargs", ()))}
+    # Threads are no use: they would mix up each other's warnings.
+    backend = LokyBackend(nesting_level=0, inner_max_num_threads=active.inner_max_num_threads, **own | setup)
+    if count == 1:  # joblib would run the calls in this process
+        count, options = 2, options | {"pre_dispatch": 1, "batch_size": 1}
+    return Parallel(count, backend=backend, **{"return_as": "generator_unordered"} | options)
+
+
+def _start_worker(parent: int, initializer: Callable[..., object] | None, arguments: tuple[Any, ...]) -> None:
+    """A parent that is killed cannot stop its workers, so each watches for that."""
+    if os.name == "posix":
+        threading.Thread(target=_end_with, args=(parent,), name="outsample-watchdog", daemon=True).start()
+    if initializer is not None:
+        initializer(*arguments)
+
+
+def _end_with(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(WATCH_SECONDS)
+    os._exit(1)

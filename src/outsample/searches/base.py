@@ -92,7 +92,9 @@ class QuickSearch(BaseSearchCV):
         routed = self._get_routed_params_for_fit(_check_method_params(X, params=params))
         backend, context_jobs = get_active_backend()
         n_jobs = (context_jobs or backend.default_n_jobs) if self.n_jobs is None else self.n_jobs
-        options = Options(n_jobs=n_jobs, checkpoint=self.checkpoint, progress=False)
+        options = Options(
+            n_jobs=n_jobs, checkpoint=self.checkpoint, progress=False, jobs_by_default=self.n_jobs is None
+        )
         cv = check_cv(self.cv, y, classifier=is_classifier(self.estimator))
         self.n_splits_ = cv.get_n_splits(X, y, **routed.splitter.split)
         with repeatable_draws(self.checkpoint):

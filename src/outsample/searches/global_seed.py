@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from outsample.engine.checkpoint import Checkpoint
+from outsample.engine.fingerprint import global_seed_state
 from outsample.engine.job import Block, Job, Options
 from outsample.shortcuts.refit import REFIT
 
@@ -21,7 +22,7 @@ class DrewFromGlobalSeed(Exception):
 
 def in_plain_order(job: Job, options: Options, blocks: Iterator[Block]) -> Iterator[Block]:
     """Pass the blocks on, unless shared work draws from a generator that the script has seeded."""
-    if not options.shortcuts or options.n_jobs != 1 or not _is_seeded():
+    if not options.shortcuts or options.n_jobs != 1 or global_seed_state() is None:
         yield from blocks
         return
     before = _GLOBAL.get_state()
@@ -36,7 +37,7 @@ def in_plain_order(job: Job, options: Options, blocks: Iterator[Block]) -> Itera
 @contextmanager
 def repeatable_draws(checkpoint: str | PathLike[str] | None) -> Iterator[None]:
     """With a checkpoint, unseeded draws come from a seed that it keeps. New candidates or splits could not resume."""
-    if checkpoint is None or _is_seeded():
+    if checkpoint is None or global_seed_state() is not None:
         yield
         return
     with closing(Checkpoint(checkpoint, "seed")) as saved:
@@ -49,11 +50,6 @@ def repeatable_draws(checkpoint: str | PathLike[str] | None) -> Iterator[None]:
         yield
     finally:
         _GLOBAL.set_bit_generator(original)
-
-
-def _is_seeded() -> bool:
-    """`numpy.random.seed` discards the entropy with which the generator began."""
-    return _GLOBAL.get_bit_generator().seed_seq is None
 
 
 def _has_moved(before: Any) -> bool:
