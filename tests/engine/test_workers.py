@@ -211,10 +211,17 @@ def after_a_crash(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("scoring", ["r2", lambda model, X, y: {"score": model.score(X, y)}])
-def test_a_resumed_search_isolates_it_on_either_path(log, rows, after_a_crash, scoring):
+def test_a_resumed_search_isolates_it_on_either_path(rows, after_a_crash, scoring):
+    parent = os.getpid()
+
+    class Deadly(Ridge):
+        def fit(self, X, y):
+            assert os.getpid() != parent
+            return os._exit(1) if self.alpha == 10 else super().fit(X, y)
+
     options = {"cv": 2, "scoring": scoring, "refit": False, "error_score": -9, "checkpoint": after_a_crash}
     with pytest.warns(FitFailedWarning, match="crashed"):
-        search = GridSearchCV(log.model(deadly=10), {"alpha": [10, 1]}, **options).fit(*rows)
+        search = GridSearchCV(Deadly(), {"alpha": [10, 1]}, **options).fit(*rows)
     deadly, sound = search.cv_results_["mean_test_score"]
     assert (deadly, sound > 0.8) == (-9, True)
 

@@ -27,6 +27,12 @@ def as_generator(rng: Any) -> np.random.Generator:
         ) from None
 
 
+def global_seed_state() -> Any:
+    """The state of NumPy's global generator, or None unless `numpy.random.seed` has discarded its own entropy."""
+    generator: Any = np.random.get_bit_generator()  # type: ignore[no-untyped-call,unused-ignore]
+    return generator.state if generator.seed_seq is None else None
+
+
 def stream(seed: int, purpose: str) -> np.random.Generator:
     """The generator for one purpose, so that what is computed first does not change what comes later."""
     return np.random.default_rng([seed, zlib.crc32(purpose.encode())])

@@ -48,8 +48,8 @@ class Checkpoint:
             self._database = sqlite3.connect(self._path, timeout=BUSY_SECONDS, isolation_level=None)
             self._create()
         self._unsaved_files = _stamps(words)
-        for files, _ in list(self._select(f"{key} files")):
-            if any(self._unsaved_files.get(name, stamp) != stamp for name, stamp in files.items()):
+        for (files,) in self._execute("SELECT facts FROM work WHERE job = ?", f"{key} files"):
+            if any(self._unsaved_files.get(name, stamp) != stamp for name, stamp in json.loads(files).items()):
                 self._execute("DELETE FROM work WHERE job IN (?, ?)", key, f"{key} files")
 
     def _create(self) -> None:
@@ -66,12 +66,9 @@ class Checkpoint:
 
     def records(self) -> Iterator[tuple[Any, list[Array]]]:
         """In the order in which they were added."""
-        return self._select(self._key)
-
-    def _select(self, key: str) -> Iterator[tuple[Any, list[Array]]]:
         query = "SELECT facts, shapes, arrays FROM work WHERE job = ? ORDER BY rowid"
         with self._explaining():
-            for facts, shapes, content in self._database.execute(query, (key,)):
+            for facts, shapes, content in self._database.execute(query, (self._key,)):
                 yield json.loads(facts), list(_arrays(json.loads(shapes), content))
 
     def add(self, facts: Any, arrays: Sequence[Array] = ()) -> None:

@@ -27,6 +27,7 @@ from scipy import sparse
 
 import outsample
 from outsample.core.features import as_pandas, is_frame
+from outsample.core.seeds import global_seed_state
 from outsample.engine.origin import is_installed, is_installed_file
 
 _ATOMS = (type(None), bool, int, float, complex, str, bytes, range, type(...))
@@ -56,12 +57,6 @@ def fingerprint(*values: Any) -> tuple[str, set[str]]:
     if not digest.names.isdisjoint({"environ", "getenv"}):
         digest.add({name: os.environ[name] for name in sorted(digest.words.intersection(os.environ))})
     return digest.hash.hexdigest(), digest.words if digest.names else set()
-
-
-def global_seed_state() -> Any:
-    """The state of NumPy's global generator, or None unless `numpy.random.seed` has discarded its own entropy."""
-    generator = np.random.get_bit_generator()  # type: ignore[no-untyped-call,unused-ignore]
-    return generator.state if generator.seed_seq is None else None
 
 
 class _Digest:
@@ -119,9 +114,11 @@ class _Digest:
         name = getattr(value, "__qualname__", None) if isinstance(value, type) else None
         if is_installed(home):
             return home, name, _version(home)
+        if str(vars(value).get("__file__")).endswith((".so", ".pyd")):
+            raise _Unsure  # the user's compiled code
         # Whole, because a module or a class can be handed to code that reads any part of it.
         members = {key: member for key, member in vars(value).items() if _is_own(key, member)}
-        return (name, value.__bases__, members) if isinstance(value, type) else (home, members, _binary(value))
+        return (name, value.__bases__, members) if isinstance(value, type) else (home, members)
 
     def _function_parts(self, function: FunctionType) -> Iterable[Any]:
         code, outer = function.__code__, function.__globals__
@@ -145,12 +142,6 @@ class _Digest:
 def _is_own(name: str, member: Any) -> bool:
     """Leaves out what Python itself keeps on classes and modules."""
     return isinstance(member, _METHODS) or not name.startswith(("__", "_abc_"))
-
-
-def _binary(module: ModuleType) -> bytes | None:
-    """The user's compiled code shows only in its file."""
-    file = getattr(module, "__file__", None) or ""
-    return Path(file).read_bytes() if file.endswith((".so", ".pyd")) else None
 
 
 def _with_inner(code: CodeType) -> Iterator[CodeType]:
@@ -208,7 +199,8 @@ def _object_parts(value: Any) -> Iterable[Any]:
             return (type(value),)  # a lock or a log decides nothing
         raise _Unsure from error
     if isinstance(recipe, str):
-        return recipe, getattr(value, "__wrapped__", None)
+        home = sys.modules.get(getattr(value, "__module__", None) or "")
+        return recipe, getattr(value, "__wrapped__", home)
     return *recipe[:3], *(list(items or ()) for items in recipe[3:5])
 
 

@@ -1,7 +1,7 @@
 """What the engine is asked to do, and the pieces in which the answers come back."""
 
 from collections.abc import Container, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Integral
 from os import PathLike
@@ -22,7 +22,8 @@ from outsample.core.target import Target
 class Options:
     """How to run a job. None of these changes an answer.
 
-    `jobs_by_default` means that `n_jobs` is not the user's own, so even 1 allows a worker after a crash.
+    `jobs_by_default` means that `n_jobs` is not the user's own, so even 1 allows a worker after a crash. `crashed`
+    gathers the names of candidates that crashed. Copies share it, so that a study's later jobs stay in workers too.
     """
 
     shortcuts: bool = True
@@ -30,6 +31,7 @@ class Options:
     checkpoint: str | PathLike[str] | None = None
     progress: bool | None = None
     jobs_by_default: bool = False
+    crashed: set[str] = field(default_factory=set, compare=False)
 
     def __post_init__(self) -> None:
         n_jobs: object = self.n_jobs

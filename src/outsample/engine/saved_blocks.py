@@ -25,7 +25,7 @@ def job_fingerprint(job: Job, shortcuts: bool) -> tuple[str, set[str]]:
 
 
 def save_block(checkpoint: Checkpoint, block: Block) -> None:
-    if block.transient or block.crashed:
+    if block.transient:
         return
     splits, outputs = (block.splits.start, block.splits.stop), block.outputs
     facts = [block.candidates, splits, block.route, block.error, block.seconds, block.first_target]

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from outsample.core.seeds import global_seed_state
 from outsample.engine.checkpoint import Checkpoint
-from outsample.engine.fingerprint import global_seed_state
 from outsample.engine.job import Block, Job, Options
 from outsample.shortcuts.refit import REFIT
 

@@ -4,9 +4,11 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import closing
 from itertools import product
+from pickle import PicklingError
 from typing import Any
 
 import numpy as np
+from joblib.externals.loky.process_executor import TerminatedWorkerError
 from joblib.parallel import LokyBackend, effective_n_jobs, get_active_backend
 from sklearn.base import clone
 from sklearn.model_selection._validation import _fit_and_score, _insert_error_scores
@@ -66,12 +68,15 @@ def _isolated(request: Request, cells: list[Cell]) -> Iterator[tuple[Cell, Outco
             for cell, outcome in process_pool(effective_n_jobs(request.options.n_jobs))(_calls(request, batch)):
                 del left[cell]
                 yield cell, outcome
-        except BrokenProcessPool as error:
+        except TerminatedWorkerError as error:
             if singly:
                 position, _ = batch[0]
                 yield from ((cell, _crash(request, position, error)) for cell in left if cell[0] == position)
                 left = {cell: None for cell in left if cell[0] != position}
             singly = not singly
+        except (BrokenProcessPool, PicklingError):  # the calls cannot be sent to a worker
+            yield from _run(request, list(left), "generator_unordered")
+            return
 
 
 def _crash(request: Request, position: int, error: Exception) -> Outcome:
