@@ -1,6 +1,7 @@
 """Reading HTML as a browser would, for the tests of the report and the notebook display."""
 
 from html.parser import HTMLParser
+from tempfile import TemporaryDirectory
 
 
 class Page(HTMLParser):
@@ -37,3 +38,8 @@ class Page(HTMLParser):
 
     def values(self, attribute):
         return [attributes[attribute] for _, attributes in self.elements if attribute in attributes]
+
+
+def report_html(result, **options):
+    with TemporaryDirectory() as folder:
+        return result.report(f"{folder}/report.html", **options).read_text("utf-8")

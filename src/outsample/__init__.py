@@ -22,8 +22,10 @@ if TYPE_CHECKING:
     from outsample.searches.search import GridSearchCV as GridSearchCV
     from outsample.searches.search import RandomizedSearchCV as RandomizedSearchCV
     from outsample.selection.assess import assess as assess
-    from outsample.selection.load import load as load
+    from outsample.selection.compare import compare as compare
+    from outsample.selection.evaluate import evaluate as evaluate
     from outsample.selection.result import Selection as Selection
+    from outsample.selection.result import load as load
     from outsample.selection.select import select as select
     from outsample.studies.bias_variance.call import bias_variance as bias_variance
     from outsample.studies.bootstrap.bootstrap import bootstrap as bootstrap
@@ -57,11 +59,13 @@ _HOMES = {
     "bootstrap": "studies.bootstrap.bootstrap",
     "bootstrap_error": "studies.bootstrap_error.call",
     "check": "studies.check",
+    "compare": "selection.compare",
     "criteria": "studies.criteria.call",
+    "evaluate": "selection.evaluate",
     "grid": "models.grid",
     "jackknife": "studies.bootstrap.jackknife",
     "learning_curve": "studies.learning_curve.call",
-    "load": "selection.load",
+    "load": "selection.result",
     "read_table": "reading.table",
     "select": "selection.select",
     "shuffle_test": "studies.shuffle_test.call",

@@ -103,10 +103,10 @@ def test_the_correction_equals_a_loop_over_the_draws():
     result = select(grid(KNeighborsRegressor(), {"n_neighbors": [3, 6, 12]}), X, y, metric="mse")
     choice, loss = result._choice, np.empty((3, 50))
     loss[:, result.predictions.rows] = (result.predictions.values - y[result.predictions.rows]) ** 2
-    counts = choice.rescored.draws.counts
+    counts = choice.evidence.rescored.draws.counts
     picks = [np.argmin(loss @ drawn) for drawn in counts]
     shifts = [(loss[pick] - loss[choice.winner])[drawn == 0].mean() for pick, drawn in zip(picks, counts, strict=True)]
-    assert choose_again(choice.rescored, choice.rule).tolist() == picks
+    assert choose_again(choice.evidence.rescored, choice.rule).tolist() == picks
     assert result.estimate.value == pytest.approx(loss[choice.winner].mean() + np.mean(shifts))
 
 

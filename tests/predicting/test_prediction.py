@@ -14,7 +14,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 import outsample
 from outsample import InputError
-from outsample.selection.chosen import Chosen
+from outsample.fitting.winner import Winner
 
 
 def select(*arguments, **options):
@@ -88,7 +88,7 @@ def test_the_closed_form_equals_refitting(model, weighted, kind):
 def test_the_closed_form_refits_nothing(model, monkeypatch):
     X, y = even(30)
     expected = select(model, X, y, cv=2, shortcuts=False).predict_interval(X / 2, method="jackknife+")
-    monkeypatch.delattr(Chosen, "fit_on")
+    monkeypatch.delattr(Winner, "fit_on")
     np.testing.assert_allclose(select(model, X, y, cv=2).predict_interval(X / 2, method="jackknife+"), expected)
 
 

@@ -1,7 +1,6 @@
 from outsample.core.interval import Interval
-from outsample.evidence.verdict import with_interval
 from outsample.render.figure import literal
-from outsample.render.text import printable, shortened
+from outsample.render.text import printable, shortened, with_interval
 
 
 def test_long_names_that_differ_at_the_end_stay_distinct():

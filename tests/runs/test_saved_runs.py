@@ -262,7 +262,7 @@ def test_a_damaged_run_is_refused(run, name):
 
 
 def test_a_newer_format_and_a_stray_folder_are_refused(run):
-    edit(run / "run.json", lambda content: content.update(format=2))
+    edit(run / "run.json", lambda content: content.update(format=3))
     with pytest.raises(InputError, match="Upgrade"):
         outsample.load(run)
     with pytest.raises(InputError, match="not a saved run"):
@@ -273,7 +273,7 @@ def test_refit_on_other_rows_is_a_plain_fit_that_honours_the_roles(saved):
     result, table = saved[0], clinic(90, seed=2)
     refitted = outsample.load(saved[1]).refit(table.drop(columns="record_id").assign(extra=1).iloc[:, ::-1], n_jobs=1)
     plain = sklearn.clone(result.model)
-    weights = {f"{path}sample_weight": table["weight"] for path in result._chosen.candidate.base.weighted}
+    weights = {f"{path}sample_weight": table["weight"] for path in result._source.fitted.candidate.base.weighted}
     plain.fit(table[result.features], table["stay"], **weights)
     np.testing.assert_allclose(refitted.predict(table), plain.predict(table))
     assert (refitted.best, refitted.features) == (result.best, result.features)

@@ -8,7 +8,7 @@ from sklearn.model_selection import KFold
 from sklearn.pipeline import make_pipeline
 
 import outsample
-from outsample.evidence.verdict import figures, rounded
+from outsample.render.text import figures, rounded
 
 
 def opinions(models, X, y, **options):

@@ -246,7 +246,8 @@ def test_a_rare_class_chosen_by_auc_gets_a_threshold():
     y = (rng.random(600) < 0.07).astype(int)
     X = rng.normal(size=(600, 2)) + y[:, None]
     result = select(LogisticRegression(C=0.01), X, y)
-    assert not result.model.predict(X).any()
+    assert not result.model.estimator.predict(X).any()
+    np.testing.assert_array_equal(result.model.predict(X), result.predict(X))
     assert recall_score(y, result.predict(X)) > 0.5
     called = result.predictions.scores[0, :, 1] >= result.threshold.value
     truth = y[result.predictions.rows]

@@ -10,6 +10,9 @@ from sklearn.model_selection import KFold, StratifiedKFold
 import outsample
 from outsample import InputError, shuffle_test
 from outsample.datasets import mangoes
+from outsample.fitting.choice import make_design
+from outsample.fitting.study import prepare
+from outsample.studies.shuffle_test.rechoosing import Shuffling
 
 KNN = outsample.grid(outsample.NeighborsClassifier(), {"n_neighbors": [1, 5, 15]})
 OLS = LinearRegression()
@@ -92,8 +95,9 @@ def test_each_shuffle_is_a_whole_selection(rule, metric, monkeypatch):
     monkeypatch.setattr("outsample.studies.batches.BATCH_CELLS", 1500)
     X, y = mangoes(60)
     options = {"cv": np.arange(60) % 4, "rule": rule, "metric": metric, "n_jobs": 1}
-    test = shuffle_test(KNN, X, y, shuffles=6, **options)
-    labels = [y, *y[np.vstack(list(test._shuffling._donors(6)))]]
+    test, study = shuffle_test(KNN, X, y, shuffles=6, **options), prepare(KNN, X, y, metric=metric)
+    shuffling = Shuffling(study, make_design(study, options["cv"]), rule, 1.0)
+    labels = [y, *y[np.vstack(list(shuffling._donors(6)))]]
     selections = [outsample.select(KNN, X, each, **options) for each in labels]
     scores = [each.table.set_index("name").loc[each.best, "cv"] for each in selections]
     assert [test.score, *test.null_scores] == pytest.approx(scores)

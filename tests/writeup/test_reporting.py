@@ -4,7 +4,7 @@ import matplotlib as mpl
 import numpy as np
 import pandas as pd
 import pytest
-from pages import Page
+from pages import Page, report_html
 from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge, RidgeClassifier
 from sklearn.metrics import confusion_matrix, make_scorer, median_absolute_error, roc_auc_score
@@ -13,9 +13,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import SVR
 
 import outsample
-from outsample.selection.held_out import held_out
 from outsample.writeup import binned
-from outsample.writeup.reporting import report_html
 
 RIDGES = outsample.grid(Ridge(), {"alpha": [1, 100]})
 
@@ -47,7 +45,8 @@ def test_it_opens_with_the_verdict_and_has_every_section(reported):
     selection, html = reported
     page = Page(html)
     errors = ["Residuals"] if selection.task == "regression" else ["Confusion matrix and ROC", "Calibration"]
-    closing = ["Loss distribution", "Importance", "Checks", "Methods", "Versions and seed"]
+    errors += ["Thresholds"] * (selection.task != "regression" and len(selection.classes) == 2)
+    closing = ["Loss distribution", "Importance", "Equation", "Checks", "Methods", "Versions and seed"]
     assert page.within("h2") == ["Candidates", "Training against held-out score", *errors, *closing]
     assert selection.reading.startswith(page.within("h1")[0])
     assert "absent" not in page.values("class")
@@ -115,7 +114,7 @@ def test_a_perfect_fit_is_reported():
 
 def test_a_failing_part_costs_only_itself(monkeypatch):
     selection = select(RIDGES, *table())
-    monkeypatch.setattr(selection, "importance", lambda: 1 / 0)
+    monkeypatch.setattr(binned, "residual_bands", lambda held: 1 / 0)
     page = Page(report_html(selection))
     assert page.text.count("This part failed: ZeroDivisionError") == 1
     assert selection.methods() in page.text
@@ -146,7 +145,7 @@ def test_an_outlying_row_cannot_be_read_from_it():
 
 def test_binned_classes_agree_with_scikit_learn():
     weights = 1 + np.arange(600) % 4
-    held = held_out(select(LogisticRegression(), *table(600, classes=4), sample_weight=weights)._chosen)
+    held = select(LogisticRegression(), *table(600, classes=4), sample_weight=weights).evidence.held_out(0)
     truth, weights = held.target.values, weights[held.rows]
     expected = confusion_matrix(truth, held.values, sample_weight=weights)
     np.testing.assert_allclose(binned.confusion(held, 12), expected)
@@ -157,7 +156,7 @@ def test_binned_classes_agree_with_scikit_learn():
 
 def test_binned_residuals_agree_with_theory():
     selection = select(RIDGES, *table(40_000))
-    held = held_out(selection._chosen)
+    held = selection._choice.held_out
     bands = binned.residual_bands(held)
     np.testing.assert_allclose(bands[["mean", "p10", "p75"]].mean(), [0, -1.2816, 0.6745], atol=0.02)
     assert 0.98 <= binned.residual_shares(held)[0].sum() <= 1

@@ -5,13 +5,12 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from pages import Page
+from pages import Page, report_html
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
 import outsample
 from outsample.render.markup import prose
-from outsample.writeup.reporting import report_html
 from outsample.writeup.svg import inline_svg
 
 # Read as a formula, `$^^$` would be an error.

@@ -90,4 +90,5 @@ def read_like_training(selection: Selection, file: str, reading: Reading) -> tup
     except InputError as error:
         raise InputError(f"Cannot read {name_of(file)}. {error}") from error
     content.name = name_of(file)
-    return read_with(content, selection._habits.applied_to(Options.checked(**asdict(reading)))), content.getvalue()
+    options, habits = Options.checked(**asdict(reading)), selection.fitted.habits
+    return read_with(content, options if habits is None else habits.applied_to(options)), content.getvalue()

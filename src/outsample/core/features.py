@@ -166,3 +166,10 @@ def numeric_matrix(X: Features) -> Floats | None:
     with np.errstate(over="ignore", invalid="ignore"):
         # A product finds blanks and infinities without a temporary as large as the table.
         return matrix if np.isfinite(matrix @ np.ones(matrix.shape[1], matrix.dtype)).all() else None
+
+
+def count_blank_rows(X: Features, columns: Sequence[Hashable]) -> int | None:
+    """How many rows have a blank in any of these columns; None when `X` is no dense table."""
+    if sparse.issparse(X) or len(X.shape) != 2:
+        return None
+    return int(as_pandas(X)[list(columns)].isna().any(axis=1).sum())

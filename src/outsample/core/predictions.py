@@ -53,6 +53,19 @@ class Predictions:
             {new: self.errors[old] for new, old in enumerate(positions) if old in self.errors},
         )
 
+    def beside(self, other: "Predictions") -> "Predictions":
+        """These candidates and then the other's, on the same splits."""
+        scores = [part.scores for part in (self, other) if part.scores is not None]
+        return Predictions(
+            self.splits,
+            np.concatenate([self.values, other.values]),
+            np.concatenate(scores) if len(scores) == 2 else None,
+            np.concatenate([self.probabilistic, other.probabilistic]),
+            self.routes + other.routes,
+            self.errors | {len(self) + position: error for position, error in other.errors.items()},
+            self.notes + other.notes,
+        )
+
 
 def single(splits: Splits, values: Array, scores: Floats | None, probabilistic: bool, route: str) -> Predictions:
     """The predictions of one model, from arrays with no candidate axis."""

@@ -38,6 +38,16 @@ class Holdout:
         return from_pairs(len(data), [hold_out(data, holdout_size("cv", self.fraction, len(data)), rng)])
 
 
+@dataclass(frozen=True, eq=False)
+class Design:
+    """A study's splits, the settled scheme that made them, and both in plain words."""
+
+    scheme: Any
+    splits: Splits
+    words: str
+    notes: tuple[Note, ...]
+
+
 def is_given(cv: Any) -> bool:
     """Whether `cv` spells out its splits, as opposed to leaving them to us."""
     return cv != "auto" if isinstance(cv, str) else not isinstance(cv, Real | Folds | Forward | Holdout | None)

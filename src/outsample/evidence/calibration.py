@@ -13,14 +13,18 @@ from outsample.core.errors import InputError
 from outsample.core.interval import Interval
 from outsample.core.notes import Note
 from outsample.evidence.clustered import Sample
-from outsample.evidence.verdict import with_interval
+from outsample.evidence.evidence import HeldOut
 from outsample.render.result import Result
-from outsample.selection.chosen import Chosen
-from outsample.selection.held_out import HeldOut, held_out
+from outsample.render.text import with_interval
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+MOST_BINS = 10
+FEWEST_BINS = 2
+ROWS_PER_BIN = 15
+MOST_CLASSES = 20
+LIKELIEST = "the likeliest class"
 LEAST_PROBABILITY = 1e-4  # 0 and 1 have no log odds
 NEWTON_STEPS = 60
 UNKNOWN = Interval(math.nan, -math.inf, math.inf, math.inf)
@@ -59,13 +63,6 @@ def _last_coefficient(X: Floats, offset: Array | float, events: Bools, sample: S
             return sample.interval(float(coefficients[-1]), influence[:, -1], level)
         coefficients += step / max(1.0, size / 4)
     return UNKNOWN
-
-
-MOST_BINS = 10
-FEWEST_BINS = 2
-ROWS_PER_BIN = 15
-MOST_CLASSES = 20
-LIKELIEST = "the likeliest class"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -126,11 +123,11 @@ class Calibration(Result):
         return {name: getattr(self, name) for name in ("slope", "intercept", "lines", "confidence_level")}
 
 
-def calibration(chosen: Chosen) -> Calibration:
-    held, level = held_out(chosen), chosen.study.confidence_level
+def calibration(held: HeldOut) -> Calibration:
+    level = held.confidence_level
     classifies = held.target.classes is not None
     if classifies and not held.probabilistic:
-        raise InputError(f"Calibration needs probabilities, and there are none from `{chosen.candidate.name}`.")
+        raise InputError(f"Calibration needs probabilities, and there are none from `{held.name}`.")
     pairs, fit = _pairs(held), logistic_line if classifies else straight_line
     fits = [fit(truth, predicted, held.sample, level) for _, truth, predicted in pairs]
     lines = [

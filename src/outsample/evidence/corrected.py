@@ -35,21 +35,24 @@ def choose_again(rescored: Rescored, rule: Rule) -> Ints:
     return rule.choose(rescored.card.metric.sign * rescored.drawn)
 
 
-def corrected_interval(rescored: Rescored, winner: int, choices: Ints, level: float, crowding: float = 0) -> Interval:
+def corrected_interval(
+    rescored: Rescored, winner: int, choices: Ints, level: float, crowding: float = 0, optimism: float = 0
+) -> Interval:
     """Score each draw's choice on the units that the draw left out, where being chosen gave it no advantage.
 
-    `crowding` is d/(n - d) for a regression that spends d degrees of freedom on n rows.
+    `crowding` is d/(n - d) for a regression that spends d degrees of freedom on n rows. `optimism` is any further
+    amount by which the score is too high, such as that from tuning a threshold.
     """
     card = rescored.card
     again, original = rescored.left_out[np.arange(len(choices)), choices], rescored.left_out[:, winner]
     usable = ~np.isnan(again) & ~np.isnan(original)
     least, most = value_range(card)
-    value, spread = float(rescored.centres[winner]), math.inf
+    value, spread = min(max(float(rescored.centres[winner]) - optimism, least), most), math.inf
     if usable.sum() > 1:
         value = min(max(value + correction_kept(card) * float((again - original)[usable].mean()), least), most)
         spread = _share_kept(rescored) * float(again[usable].std(ddof=1))
         spread = math.hypot(spread, _fitting_spread(card, value, crowding))
-    low, high = shaped_bounds(card, rescored.draws, value, spread, level)
+    low, high = shaped_bounds(card, rescored.draws, value, spread, level, winner)
     return Interval(value, *widen_for_tail(card, winner, value, low, high), spread)
 
 

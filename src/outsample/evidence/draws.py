@@ -1,13 +1,13 @@
 """Bootstrap draws of the held-out units, rescored from the kept predictions with no refit."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
-from outsample.core.arrays import Floats, Ints
+from outsample.core.arrays import Floats, Ints, chunks
 from outsample.core.metric import Metric
 from outsample.core.resamples import tally
 from outsample.evidence.influence import pooled_precision, ranking_influence
@@ -18,6 +18,7 @@ DRAWS = 1000
 SLOW_DRAWS = 200  # for a metric that has to be called once for each draw and candidate
 MOST_BLOCKS = 1000  # more units are pooled at random: their sums vary as the units would, at a fixed cost
 FEWEST_TIME_BLOCKS = 6
+INFLUENCE_CELLS = 1 << 21
 
 Rescore = Callable[[Floats], Floats]
 """From draws x blocks weights to draws x candidates scores."""
@@ -43,7 +44,8 @@ class Draws:
         return max(min(self.effective_units, self.n_blocks) - 1, 1)
 
     def enough_for(self, metric: Metric) -> "Draws":
-        return replace(self, counts=self.counts[: _draw_count(metric)])
+        count = _draw_count(metric)
+        return self if len(self.counts) <= count else replace(self, counts=self.counts[:count])
 
     @cached_property
     def left_out(self) -> Floats:
@@ -85,31 +87,48 @@ def _time_blocks(card: Scorecard, units: Ints) -> Ints:
 
 @dataclass(frozen=True, eq=False)
 class Rescored:
-    """A scorecard under some draws. Scores are draws x candidates, and NaN where the metric is undefined."""
+    """A scorecard under some draws. Scores are draws x candidates, and NaN where the metric is undefined.
+
+    `recorded` is an earlier `record`, which stands in for a metric that can no longer be called.
+    """
 
     card: Scorecard
     draws: Draws
+    recorded: Mapping[str, Floats] = field(default_factory=dict)
+
+    def record(self) -> dict[str, Floats]:
+        return {name: getattr(self, name) for name in ("cv", "drawn", "drawn_once", "left_out")}
+
+    @property
+    def cv(self) -> Floats:
+        return self.recorded["cv"] if self.recorded else self.card.cv
 
     @cached_property
     def centres(self) -> Floats:
         """The cross-validated scores, less any bias that comes from scoring small folds."""
         if self.card.metric is not AVERAGE_PRECISION or len(self.card.splits) == self.card.splits.repeats:
-            return self.card.cv
+            return self.cv
         return np.minimum(self.card.cv, pooled_precision(self.card))
 
     @cached_property
     def drawn(self) -> Floats:
         """On the drawn units, averaged over repeats."""
+        if "drawn" in self.recorded:
+            return self.recorded["drawn"]
         return np.mean([rescore(self.draws.counts) for rescore in self._repeats], axis=0)
 
     @cached_property
     def drawn_once(self) -> Floats:
         """On the drawn units, each draw in one repeat."""
+        if "drawn_once" in self.recorded:
+            return self.recorded["drawn_once"]
         return self.drawn if len(self._repeats) == 1 else self._one_repeat_each(self.draws.counts)
 
     @cached_property
     def left_out(self) -> Floats:
         """On the units that were not drawn, each draw in one repeat."""
+        if "left_out" in self.recorded:
+            return self.recorded["left_out"]
         return self._one_repeat_each(self.draws.left_out)
 
     def _one_repeat_each(self, weights: Floats) -> Floats:
@@ -159,9 +178,12 @@ class Rescored:
     def _linearised(self, repeat: int) -> Rescore:
         """Ranking every draw afresh would cost a sort each; to first order the score is a weighted mean."""
         assert isinstance(self.card.metric, Ranking)
-        mean, influence = ranking_influence(self.card, self.card.metric, repeat)
-        tested = self.draws.blocks >= 0
-        sums = sum_by(self.draws.blocks[tested], np.nan_to_num(influence[:, tested]), self.draws.n_blocks)
+        card, tested, means, parts = self.card, self.draws.blocks >= 0, [], []
+        for part in chunks(len(card), card.data.n_units, INFLUENCE_CELLS):
+            mean, influence = ranking_influence(card, self.card.metric, repeat, part)
+            means.append(mean)
+            parts.append(sum_by(self.draws.blocks[tested], np.nan_to_num(influence[:, tested]), self.draws.n_blocks))
+        mean, sums = np.concatenate(means), np.concatenate(parts)
         return lambda counts: mean + (counts @ sums.T) / counts.mean(axis=1, keepdims=True)
 
     def _called(self, repeat: int) -> Rescore:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from outsample.evidence.draws import Draws
-from outsample.metrics.builtin import BALANCED_ACCURACY, BRIER, UNIT
+from outsample.metrics.builtin import BALANCED_ACCURACY, BRIER, UNIT, Cost, Rate
 from outsample.metrics.scorecard import Scorecard
 
 LARGEST_EXPONENT = 700  # beyond it exp overflows
@@ -21,14 +21,18 @@ def value_range(card: Scorecard) -> tuple[float, float]:
     return UNIT if card.metric is BRIER and card.data.target.n_classes == 2 else card.metric.range
 
 
-def shaped_bounds(card: Scorecard, draws: Draws, value: float, spread: float, level: float) -> tuple[float, float]:
+def shaped_bounds(
+    card: Scorecard, draws: Draws, value: float, spread: float, level: float, position: int
+) -> tuple[float, float]:
     """Wilson's interval within a finite range, a ratio interval beside one limit, and else a symmetric one."""
     least, most = value_range(card)
     quantile = t_quantile(level, draws.degrees_of_freedom)
     if math.isfinite(least) and math.isfinite(most):
         share, scale = (value - least) / (most - least), most - least
-        size = _largest_size(card, draws)
+        size = _largest_size(card, draws, position)
         if spread > 0 and 0 < share < 1:
+            if isinstance(card.metric, Cost):  # the cheaper mistakes vary less than a proportion does
+                size *= max(card.metric.costs) / min(card.metric.costs)
             size = min(size, share * (1 - share) / (spread / scale) ** 2)
         low, high = wilson(share, size, quantile)
         return least + scale * low, least + scale * high
@@ -49,11 +53,14 @@ def wilson(share: float, size: float, quantile: float) -> tuple[float, float]:
     return min(max(centre - half, 0.0), share), max(min(centre + half, 1.0), share)
 
 
-def _largest_size(card: Scorecard, draws: Draws) -> float:
+def _largest_size(card: Scorecard, draws: Draws, position: int) -> float:
     """A proportion is known no better than from this many independent cases."""
     target = card.data.target
     if target.classes is None or card.metric.has_row_loss:
         return draws.effective_units
+    if isinstance(card.metric, Rate) and target.positive is not None:
+        counted = card.metric.among(card.target.values, card.predicted[position], target.positive)
+        return min(draws.effective_units, max(counted.sum() / card.splits.repeats, 1))
     tested = card.splits.times_tested > 0
     pairs = np.unique(card.data.units[tested] * target.n_classes + target.values[tested])
     sizes = np.bincount(pairs % target.n_classes)

@@ -7,15 +7,10 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from outsample.core.interval import Interval
-from outsample.core.metric import Metric
 from outsample.core.notes import Note
-from outsample.evidence.corrected import choose_again, corrected_interval
-from outsample.evidence.verdict import expect
-from outsample.fitting.choice import Choice
-from outsample.fitting.crowding import crowding
-from outsample.fitting.study import Study
+from outsample.evidence.evidence import Evidence
 from outsample.render.result import Result
-from outsample.render.text import notes_text, paragraph, printable, sections
+from outsample.render.text import notes_text, paragraph, printable, sections, with_article, with_interval
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -50,7 +45,12 @@ class Estimate(Interval, Result):
 
     @property
     def reading(self) -> str:
-        return expect(self.metric_words, self.subject, self, self.confidence_level)
+        score = with_interval(self, self.confidence_level)
+        return f"On {self.subject} expect {with_article(self.metric_words)} of about {score}."
+
+    @property
+    def interval(self) -> Interval:
+        return Interval(self.value, self.low, self.high, self.se)
 
     @property
     def table(self) -> pd.DataFrame:
@@ -77,39 +77,11 @@ class Estimate(Interval, Result):
         return f"Estimate({printable(self.metric)}={self.value:.4g}, {ends}, {self.method})"
 
 
-def make_estimate(study: Study, choice: Choice, interval: Interval, method: str, metric: Metric, name: str) -> Estimate:
-    notes: tuple[Note, ...] = ()
+def make_estimate(evidence: Evidence, name: str, interval: Interval, method: str) -> Estimate:
+    metric, notes = evidence.metric, []
     if math.isinf(interval.low) or math.isinf(interval.high):
         message = f"The held-out errors are too few or too uneven to bound the {metric.label} on both sides."
-        notes = (Note("unbounded", message),)
-    return Estimate(
-        interval.value,
-        interval.low,
-        interval.high,
-        interval.se,
-        metric.name,
-        method,
-        study.confidence_level,
-        name,
-        metric.label,
-        subject(study, choice),
-        notes,
-    )
-
-
-def estimate_choice(study: Study, choice: Choice) -> Estimate:
-    """The corrected estimate for the winner."""
-    choices = choose_again(choice.rescored, choice.rule)
-    interval = corrected_interval(
-        choice.rescored, choice.winner, choices, study.confidence_level, crowding(study, choice)
-    )
-    return make_estimate(study, choice, interval, "corrected", study.metric, study.names[choice.winner])
-
-
-def subject(study: Study, choice: Choice) -> str:
-    """What an estimate is for: new rows, new patients, later times."""
-    codes = {note.code for note in choice.design.notes}
-    unit = "rows" if "splits_share_units" in codes else study.data.unit
-    if study.data.time is None or "splits_ignore_time" in codes:
-        return f"new {unit}"
-    return "later dates" if unit == "rows" else f"new {unit} at later dates"
+        notes.append(Note("unbounded", message))
+    numbers = (interval.value, interval.low, interval.high, interval.se)
+    level = evidence.confidence_level
+    return Estimate(*numbers, metric.name, method, level, name, metric.label, evidence.subject, tuple(notes))

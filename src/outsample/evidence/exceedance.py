@@ -13,11 +13,10 @@ from outsample.core.interval import Interval
 from outsample.core.metric import Metric
 from outsample.core.notes import Note
 from outsample.evidence.clustered import Sample
+from outsample.evidence.evidence import HeldOut
 from outsample.metrics import builtin
 from outsample.render.result import Result
 from outsample.render.text import number
-from outsample.selection.chosen import Chosen
-from outsample.selection.held_out import HeldOut, held_out
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -86,8 +85,7 @@ class Exceedance(Result):
         return {"loss": self.loss, "confidence_level": self.confidence_level}
 
 
-def exceedance(chosen: Chosen, metric: Metric) -> Exceedance:
-    held = held_out(chosen)
+def exceedance(held: HeldOut, metric: Metric) -> Exceedance:
     metric = _with_row_loss(metric, held)
     if metric.uses_scores and (held.scores is None or (metric.needs == "probabilities" and not held.probabilistic)):
         raise InputError(f"The {metric.label} needs probabilities, and none were kept for the chosen model.")
@@ -95,7 +93,7 @@ def exceedance(chosen: Chosen, metric: Metric) -> Exceedance:
         held.target, held.scores if metric.uses_scores and held.scores is not None else held.values
     )
     words = _LOSS_WORDS.get(metric.name, metric.label) if isinstance(metric, builtin.BuiltIn) else metric.label
-    return Exceedance(words, np.asarray(losses, dtype=np.float64), held.sample, chosen.study.confidence_level)
+    return Exceedance(words, np.asarray(losses, dtype=np.float64), held.sample, held.confidence_level)
 
 
 def _with_row_loss(metric: Metric, held: HeldOut) -> Metric:

@@ -1,126 +1,124 @@
-"""A selection's verdict in plain words."""
+"""A verdict in plain words."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 
+import numpy as np
+import pandas as pd
+
+from outsample.core.arrays import Bools, Floats
 from outsample.core.interval import Interval
 from outsample.core.notes import counted
-from outsample.evidence.threshold import Threshold
-from outsample.render.text import number
+from outsample.evidence.choice import Choice
+from outsample.evidence.estimate import Estimate
+from outsample.evidence.findings import Entry
+from outsample.evidence.thresholds import Threshold
+from outsample.metrics.builtin import F1_SCORE, MAE, Rate
+from outsample.metrics.ranking import AVERAGE_PRECISION
+from outsample.render.text import figures, number, rounded, series, with_interval
+
+MOST_LEADERS = 10
+MOST_RIVALS_NAMED = 4
 
 
-@dataclass(frozen=True)
-class Verdict:
-    """`model`, `metric`, `subject` ("new patients") and `rivals` are already in plain words.
-
-    `rivals` names the other families with a candidate that is too close to call. `fallback` is the MAE, given
-    when the estimate has an unbounded end.
-    """
-
-    model: str
-    metric: str
-    subject: str
-    confidence_level: float
-    estimate: Interval
-    baseline: Interval
-    beats_baseline: bool
-    rivals: tuple[str, ...]
-    n_tied: int
-    n_worse: int
-    fallback: Interval | None
-    test: Interval | None
-    n_test: int
-    threshold: Threshold | None
-    positive: str | None
-
-
-# Names that are read out starting with a vowel.
-_TAKES_AN = ("a", "e", "i", "o", "A", "F1", "MAE", "MSE", "R²", "RMSE")
-
-
-def verdict_sentences(verdict: Verdict) -> list[str]:
-    expectation = expect(verdict.metric, verdict.subject, verdict.estimate, verdict.confidence_level)
-    digits = figures(verdict.estimate)
-    lines = [
-        f"Use {verdict.model}."
-        if verdict.beats_baseline
-        else f"No model is shown to beat guessing. The best of those tried is {verdict.model}.",
-        f"{expectation} Guessing scores {rounded(verdict.baseline.value, digits)}.",
-        _fallback(verdict),
-        _test(verdict),
-        _threshold(verdict),
-        _rivals(verdict),
-    ]
-    return [line for line in lines if line]
-
-
-def expect(metric: str, subject: str, interval: Interval, level: float) -> str:
-    return f"On {subject} expect {with_article(metric)} of about {with_interval(interval, level)}."
-
-
-def with_article(metric: str) -> str:
-    return f"{'an' if metric.startswith(_TAKES_AN) else 'a'} {metric}"
-
-
-def with_interval(interval: Interval, level: float) -> str:
-    digits = figures(interval)
-    value, low, high = (rounded(end, digits) for end in (interval.value, interval.low, interval.high))
-    if math.isinf(interval.low) and math.isinf(interval.high):
-        return f"{value} (too few cases to give an interval)"
-    if math.isinf(interval.low) or math.isinf(interval.high):
-        span = f"from {low}, with no upper limit" if math.isinf(interval.high) else f"up to {high}, with no lower limit"
-        return f"{value} ({100 * level:g}% interval {span})"
-    return f"{value} ({100 * level:g}% interval {low} to {high})"
-
-
-def rounded(value: float, digits: int) -> str:
-    """Unlike a table's cell, a sentence rounds whole digits too: 330,000 and not 331,001."""
-    return number(float(f"{value:.{digits}g}"), digits)
-
-
-def figures(interval: Interval) -> int:
-    """Enough significant figures to tell the value from the ends, and no more."""
-    width = min(interval.value - interval.low, interval.high - interval.value) or interval.high - interval.low
-    if not 0 < width < math.inf or not interval.value:
-        return 3
-    return min(max(math.floor(math.log10(abs(interval.value))) - math.floor(math.log10(width)) + 1, 2), 6)
-
-
-def _fallback(verdict: Verdict) -> str:
-    if verdict.fallback is None:
-        return ""
+def recommendation(model: str, beats_baseline: bool) -> str:
     return (
-        "A few very large errors outweigh all the rest, so the data cannot say how bad that may get. "
-        f"The mean absolute error is steadier: {with_interval(verdict.fallback, verdict.confidence_level)}."
+        f"Use {model}."
+        if beats_baseline
+        else f"No model is shown to beat guessing. The best of those tried is {model}."
     )
 
 
-def _test(verdict: Verdict) -> str:
-    if verdict.test is None:
-        return ""
-    scored = with_interval(verdict.test, verdict.confidence_level)
-    return f"On the {counted(verdict.n_test, 'locked test row')} it scored {scored}."
+def expectation(estimate: Estimate, baseline: Estimate) -> str:
+    return f"{estimate.reading} Guessing scores {rounded(baseline.value, figures(estimate))}."
 
 
-def _threshold(verdict: Verdict) -> str:
-    cut = verdict.threshold
-    if cut is None:
-        return ""
-    precision = "" if math.isnan(cut.precision) else f", and {cut.precision:.0%} of its calls are right (precision)"
-    return (
-        f"It calls a case `{verdict.positive}` from a {'probability' if cut.on_probabilities else 'score'} of "
-        f"{number(cut.value)}, which finds {cut.recall:.0%} of them (recall){precision}."
-    )
+def details(choice: Choice, estimate: Estimate, threshold: Threshold | None) -> Iterator[str]:
+    """What the score leaves unsaid: a steadier one where it has no bound, and how a case is called positive."""
+    target, metric = choice.evidence.data.target, choice.evidence.metric
+    if target.classes is None and math.isinf(estimate.high - estimate.low) and metric is not MAE:
+        steadier = choice.estimate(MAE)
+        if math.isfinite(steadier.high):
+            yield (
+                "A few very large errors outweigh all the rest, so the data cannot say how bad that may get. "
+                f"The mean absolute error is steadier: {with_interval(steadier, estimate.confidence_level)}."
+            )
+    if target.classes is None or target.positive is None:
+        return
+    if threshold is not None:
+        yield _threshold(threshold, str(target.classes[target.positive]))
+    elif metric in (F1_SCORE, AVERAGE_PRECISION) or isinstance(metric, Rate) or metric.name == "cost":
+        yield f"The positive class is `{target.classes[target.positive]}`."
 
 
-def _rivals(verdict: Verdict) -> str:
-    parts = []
-    if verdict.rivals:
-        *others, last = verdict.rivals
-        names = f"{', '.join(others)} and {last}" if others else last
-        parts.append(f"Too close to call: {names}.")
-    elif verdict.n_tied:
-        parts.append(f"{counted(verdict.n_tied, 'other setting is', 'other settings are')} too close to call.")
-    if verdict.n_worse:
-        parts.append(f"{counted(verdict.n_worse, 'other candidate is', 'other candidates are')} worse.")
-    return " ".join(parts)
+def locked_score(test: Estimate, n_rows: int) -> str:
+    return f"On the {counted(n_rows, 'locked test row')} it scored {with_interval(test, test.confidence_level)}."
+
+
+def rivals(
+    candidates: Sequence[Entry], losses: Floats, tied: Bools, winner: int, plural: str = "kinds of model"
+) -> Iterator[str]:
+    """The other kinds of model that are too close to call, and how many candidates are worse."""
+    others = [at for at in _best_first(candidates, losses) if at != winner]
+    kinds = _best_of_each(candidates, losses).items()
+    named = [words for words, at in kinds if tied[at] and words != candidates[winner].words]
+    if len(named) > MOST_RIVALS_NAMED:
+        named[MOST_RIVALS_NAMED - 1 :] = [f"{len(named) - MOST_RIVALS_NAMED + 1} other {plural}"]
+    parts, n_tied = [], int(tied[others].sum())
+    if named:
+        parts.append(f"Too close to call: {series(named)}.")
+    elif n_tied:
+        parts.append(f"{counted(n_tied, 'other setting is', 'other settings are')} too close to call.")
+    if n_worse := len(others) - n_tied:
+        parts.append(f"{counted(n_worse, 'other candidate is', 'other candidates are')} worse.")
+    if parts:
+        yield " ".join(parts)
+
+
+def leaders(candidates: Sequence[Entry], losses: Floats, table: pd.DataFrame, winner: int) -> pd.DataFrame:
+    """The table's rows for the winner and the best of each kind, or for the best few when there is one kind."""
+    order, firsts = _best_first(candidates, losses), list(_best_of_each(candidates, losses).values())
+    shown = {winner, *(firsts if len(firsts) > 1 else order)[:MOST_LEADERS]}
+    return table.iloc[[at for at in order if at in shown]].reset_index(drop=True)
+
+
+def how_it_was_done(choice: Choice, n_columns: int | None, splits: str | None, method: str = "corrected") -> str:
+    data, count = choice.evidence.data, len(choice.evidence)
+    size = counted(len(data), "row") + ("" if data.unit == "rows" else f", {data.n_units:,} {data.unit}")
+    parts = [size if n_columns is None else f"{size}, {counted(n_columns, 'column')}", *filter(None, [splits])]
+    if choice.chosen_by is not None and count > 1:
+        parts.append(f"chosen by {choice.chosen_by.label}")
+    if choice.rule.name != "best":
+        parts.append(f"chosen by the {choice.rule.name} rule")
+    if method != "corrected":
+        parts.append(f"{method} interval")
+    if count > 1:
+        parts.append(f"{'not ' * (method == 'wald')}corrected for choosing among {count:,}")
+    return "; ".join(parts) + "."
+
+
+def _threshold(cut: Threshold, positive: str) -> str:
+    words = f"It calls a case `{positive}` from a {'probability' if cut.on_probabilities else 'score'} of "
+    words += number(cut.value)
+    if cut.expected_recall is not None:
+        words += f", which finds {_percent(cut.expected_recall, 'of them (recall')}"
+    if cut.expected_precision is not None:
+        words += f", and {_percent(cut.expected_precision, 'of its calls are right (precision')}"
+    return f"{words}."
+
+
+def _percent(share: Interval, words: str) -> str:
+    return f"{share.value:.0%} {words}, {100 * share.low:.0f} to {share.high:.0%})"
+
+
+def _best_of_each(candidates: Sequence[Entry], losses: Floats) -> dict[str, int]:
+    """The best candidate of each kind of model, best first."""
+    firsts: dict[str, int] = {}
+    for at in _best_first(candidates, losses):
+        firsts.setdefault(candidates[at].words, at)
+    return firsts
+
+
+def _best_first(candidates: Sequence[Entry], losses: Floats) -> list[int]:
+    order = np.lexsort((np.array([candidate.rank for candidate in candidates]), losses))
+    return [at for at in order.tolist() if not np.isnan(losses[at])]

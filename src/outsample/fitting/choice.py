@@ -1,54 +1,33 @@
 """Choosing among a study's candidates on its rows: the step that nested intervals and checks repeat."""
 
 from collections import Counter
-from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 from outsample.core.errors import InputError, require_choice
 from outsample.core.given_splits import leak_notes
 from outsample.core.notes import Note, counted
-from outsample.core.schemes import DEFAULT_FOLDS, MOST_FOLDS, describe_scheme, is_given, make_splits, settle_scheme
-from outsample.core.seeds import stream
-from outsample.core.splits import Splits
-from outsample.evidence.draws import Rescored, make_draws
+from outsample.core.predictions import Predictions
+from outsample.core.schemes import (
+    DEFAULT_FOLDS,
+    MOST_FOLDS,
+    Design,
+    describe_scheme,
+    is_given,
+    make_splits,
+    settle_scheme,
+)
+from outsample.evidence.choice import Choice, pick_winner
+from outsample.evidence.evidence import Evidence, subject_of, without_features
 from outsample.fitting.study import Study
-from outsample.metrics.rules import RULES, Rule
-from outsample.metrics.scorecard import Scorecard
+from outsample.metrics.rules import RULES
 from outsample.models.traits import shared_traits
 
 MOST_COSTLY_FOLDS = 25
 
 
-@dataclass(frozen=True, eq=False)
-class Design:
-    """A study's splits, the settled scheme that made them, and both in plain words."""
-
-    scheme: Any
-    splits: Splits
-    words: str
-    notes: tuple[Note, ...]
-
-
-@dataclass(frozen=True, eq=False)
-class Choice:
-    """The cross-validated scores, the rule, and the position of the candidate that it picked."""
-
-    design: Design
-    card: Scorecard
-    rule: Rule
-    winner: int
-    seed: int = 0
-    crowding: dict[int, float] = field(default_factory=dict)  # by position, filled in when an interval needs it
-
-    @cached_property
-    def rescored(self) -> Rescored:
-        """The scores under the bootstrap draws that the interval and all comparisons share."""
-        return Rescored(self.card, make_draws(self.card, stream(self.seed, "draws")))
-
-
 def make_design(study: Study, cv: Any) -> Design:
-    scheme, notes = settle_scheme(cv, study.data, study.metric, study.folds or _most_folds(study))
+    metric = study.chosen_by if study.chosen_by and study.chosen_by.ranks_rows else study.metric
+    scheme, notes = settle_scheme(cv, study.data, metric, study.folds or _most_folds(study))
     splits = make_splits(scheme, study.data, study.seed)
     if is_given(scheme):
         notes += leak_notes(splits, study.data)
@@ -63,10 +42,24 @@ def _most_folds(study: Study) -> int:
 
 def choose(study: Study, design: Design, rule: str = "best", *, keep_scores: bool = False) -> Choice:
     require_choice("rule", rule, RULES)
-    card = study.score(design.splits, keep_scores=keep_scores)
-    require_a_score(study, card.errors)
-    settled = Rule(rule, study.ranks, None if rule == "best" else card.se)
-    return Choice(design, card, settled, int(settled.choose(study.metric.sign * card.cv)), study.seed)
+    evidence = evidence_from(study, design, study.predict(design.splits, keep_scores=keep_scores), study.names)
+    choice = pick_winner(evidence, rule, study.ranks, study.chosen_by)
+    require_a_score(study, choice.deciding.card.errors)
+    return choice
+
+
+def evidence_from(study: Study, design: Design, predictions: Predictions, names: list[str]) -> Evidence:
+    rows, subject = without_features(study.data), subject_of(study.data, design.notes)
+    return Evidence(
+        rows,
+        predictions,
+        tuple(names),
+        study.metric,
+        study.seed,
+        study.confidence_level,
+        subject,
+        cutting=study.cutting,
+    )
 
 
 def require_a_score(study: Study, errors: dict[int, str]) -> None:

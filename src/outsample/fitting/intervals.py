@@ -12,10 +12,10 @@ from outsample.core.errors import InputError, require_choice
 from outsample.core.holdout import hold_out, holdout_size
 from outsample.core.interval import Interval
 from outsample.core.splits import from_pairs
+from outsample.evidence.choice import Choice
 from outsample.evidence.ends import shaped_bounds, t_quantile, value_range
-from outsample.evidence.estimate import Estimate, estimate_choice, make_estimate
+from outsample.evidence.estimate import Estimate, make_estimate
 from outsample.evidence.influence import unit_se
-from outsample.fitting.choice import Choice
 from outsample.fitting.nested import Tuning, nested_estimate, score_tuned
 from outsample.fitting.study import Study
 from outsample.metrics.builtin import MSE, RMSE
@@ -35,30 +35,34 @@ def check_interval(name: str, study: Study) -> None:
         raise InputError(
             f"The `{name}` interval takes rows to be unordered, so it cannot honour `time`. Use `corrected`."
         )
+    if name != "corrected" and study.cutting and study.cutting.is_tuned and not study.metric.uses_scores:
+        raise InputError(f"The `{name}` interval cannot allow for a tuned threshold. Use `corrected`, or set one.")
 
 
 def estimate_by(name: str, study: Study, choice: Choice, tuning: Tuning) -> Estimate:
     if name == "corrected":
-        return estimate_choice(study, choice)
+        return choice.estimate()
     # These methods are defined for a mean loss, so an RMSE is the root of the interval for the MSE.
     metric, finish = (MSE, math.sqrt) if study.metric is RMSE else (study.metric, float)
-    squared = replace(choice, card=replace(choice.card, metric=metric))
+    squared = replace(choice, evidence=choice.evidence.under(metric))
     try:
         value, se, quantile = METHODS[name](replace(study, metric=metric), squared, tuning)
     except InputError as error:
         raise InputError(
             f"The `{name}` interval fails on its smaller training sets. {error} Use `corrected`."
         ) from None
-    least, most = value_range(choice.card)
+    least, most = value_range(choice.evidence.card)
     if math.isnan(value):
         raise InputError(f"The `{name}` interval's test sets are too small for the {metric.label}. Use `corrected`.")
     value = min(max(value, least), most)
     if se > 0:
         low, high = max(value - quantile * se, least), min(value + quantile * se, most)
     else:  # with no spread to go on, the formula would claim certainty
-        low, high = shaped_bounds(squared.card, choice.rescored.draws, value, se, study.confidence_level)
+        low, high = shaped_bounds(
+            squared.evidence.card, choice.evidence.draws, value, se, study.confidence_level, choice.winner
+        )
     interval = Interval(finish(value), finish(low), finish(high), finish(value + se) - finish(value))
-    return make_estimate(study, choice, interval, name, study.metric, study.names[choice.winner])
+    return make_estimate(choice.evidence, choice.name, interval, name)
 
 
 def _z(study: Study) -> float:
@@ -67,7 +71,7 @@ def _z(study: Study) -> float:
 
 def _wald(study: Study, choice: Choice, tuning: Tuning) -> tuple[float, float, float]:
     """Bayle, Bayle, Janson and Mackey (2020). It takes no account of the choice."""
-    card = choice.card.pick([choice.winner])
+    card = choice.evidence.card.pick([choice.winner])
     return float(card.cv[0]), float(unit_se(card)[0]), _z(study)
 
 

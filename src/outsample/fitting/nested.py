@@ -52,13 +52,13 @@ def score_tuned(study: Study, splits: Splits, tuning: Tuning) -> Scorecard:
 def _one_split(study: Study, splits: Splits, index: int, tuning: Tuning) -> tuple[Predictions, dict[int, str]]:
     """The winner's predictions, and the candidates that failed in the choice."""
     train, test = splits.train(index), splits.test(index)
-    inner = replace(study.on(study.data.take(train)), metric=tuning.metric or study.metric)
+    inner = replace(study.on(study.data.take(train)), metric=tuning.metric or study.metric, chosen_by=None)
     choice = choose(inner, make_design(inner, _fitted_to(tuning.cv, inner.data.n_units)), tuning.rule)
     winner = choice.winner
     predictions = study.only([winner]).predict(listed(len(study.data), [train], [test]))
     if predictions.errors:
         raise InputError(f"`{study.names[winner]}` was chosen within a split, then failed: {predictions.errors[0]}")
-    return predictions, choice.card.errors
+    return predictions, choice.evidence.card.errors
 
 
 def _fitted_to(cv: Any, n_units: int) -> Any:

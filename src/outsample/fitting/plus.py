@@ -17,10 +17,11 @@ from outsample.core.schemes import DEFAULT_FOLDS
 from outsample.core.splits import Complements, Splits, from_fold_labels
 from outsample.core.step import Estimator, Step
 from outsample.evidence.clustered import Sample
+from outsample.fitting.winner import Winner
 from outsample.metrics.scorecard import CACHE_CELLS
 from outsample.models.near_range import NearRange
 from outsample.predicting.conformal import independent_size, plus_bounds, strangeness, upper_rank
-from outsample.selection.chosen import Chosen
+from outsample.predicting.model import transformers
 from outsample.shortcuts.linear.least_squares import LeastSquares, RidgeRegression
 from outsample.shortcuts.linear.left_out_lines import left_out_lines
 from outsample.shortcuts.protocol import Declined
@@ -37,10 +38,10 @@ class Lines:
     lines: Floats
 
 
-def linear_jackknife(chosen: Chosen, features: Features) -> Lines | None:
+def linear_jackknife(winner: Winner, features: Features) -> Lines | None:
     """None unless the winner is least squares or ridge, after steps that learn nothing and at most a scaler."""
-    data, chain = chosen.study.data, chosen.candidate.chain
-    if not chosen.study.options.shortcuts or not chain or not _is_plain_line(chain[-1]):
+    data, chain = winner.study.data, winner.candidate.chain
+    if not winner.study.options.shortcuts or not chain or not _is_plain_line(chain[-1]):
         return None
     *steps, final = chain
     holder = steps.pop() if steps and steps[-1].kind is NearRange else None
@@ -49,7 +50,7 @@ def linear_jackknife(chosen: Chosen, features: Features) -> Lines | None:
     if scaling and scaling.weights is not weights:
         return None
     pair = [data.X, features]
-    for step, fitted in zip(steps[:-1] if scaling else steps, chosen.transformers, strict=False):
+    for step, fitted in zip(steps[:-1] if scaling else steps, transformers(winner.estimator), strict=False):
         if not all(is_fixed_map(step, X) for X in pair):
             return None
         pair = [fitted.transform(private_copy(X)) for X in pair]
@@ -90,7 +91,7 @@ BATCH_CELLS = 30_000_000  # of the fold models' predictions; a further batch may
 class FoldModels:
     """The winner's fits on splits that test every row once, with their held-out predictions."""
 
-    chosen: Chosen
+    winner: Winner
     held: Predictions
     _kept: dict[int, Estimator] = field(default_factory=dict)
 
@@ -114,26 +115,26 @@ class FoldModels:
 
     @cached_property
     def _truth(self) -> Array:
-        return self.chosen.study.data.target.values[self.held.rows]
+        return self.winner.study.data.target.values[self.held.rows]
 
     @cached_property
     def _sample(self) -> Sample:
-        data, rows = self.chosen.study.data, self.held.rows
+        data, rows = self.winner.study.data, self.held.rows
         return Sample(np.ones(len(rows)) if data.weights is None else data.weights[rows], rows, data.units[rows])
 
     def _strangeness(self, labels: Array, scores: Floats | None) -> Floats:
-        return strangeness(labels, scores, bool(self.held.probabilistic[0]), self.chosen.study.data.target.n_classes)
+        return strangeness(labels, scores, bool(self.held.probabilistic[0]), self.winner.study.data.target.n_classes)
 
     def _by_slot(self, features: Features) -> Iterator[Floats]:
         """For a few new rows at a time, what each slot's model says of them. Slots are on the last axis."""
-        width, fold = max(self.chosen.study.data.target.n_classes, 1), self.splits.split_of_slot
+        width, fold = max(self.winner.study.data.target.n_classes, 1), self.splits.split_of_slot
         for batch in chunks(features.shape[0], width * len(self.splits), BATCH_CELLS):
             by_fold = self._by_fold(take_rows(features, np.arange(batch.start, batch.stop)))
             for part in chunks(len(by_fold), width * len(fold), CACHE_CELLS):
                 yield by_fold[part] if len(self.splits) == len(fold) else by_fold[part][..., fold]
 
     def _by_fold(self, features: Features) -> Floats:
-        linear = linear_jackknife(self.chosen, features) if len(self.splits) == len(self.held.rows) else None
+        linear = linear_jackknife(self.winner, features) if len(self.splits) == len(self.held.rows) else None
         if linear is None:
             return np.stack([self._ask(index, features) for index in range(len(self.splits))], axis=-1)
         lines = linear.lines[self.held.rows]
@@ -143,8 +144,8 @@ class FoldModels:
         return predicted
 
     def _ask(self, index: int, features: Features) -> Floats:
-        data, train = self.chosen.study.data, self.splits.train(index)
-        model = self._kept[index] if index in self._kept else self.chosen.fit_on(train)
+        data, train = self.winner.study.data, self.splits.train(index)
+        model = self._kept[index] if index in self._kept else self.winner.fit_on(train)
         if len(self._kept) < MOST_MODELS_KEPT:
             self._kept[index] = model
         shown = features[:, train] if data.pairwise else features
@@ -154,29 +155,28 @@ class FoldModels:
         return self._strangeness(outputs.values[0, 0], None if outputs.scores is None else outputs.scores[0, 0])
 
 
-def fold_models(chosen: Chosen, method: str) -> FoldModels:
-    study, kept = chosen.study, chosen.choice.card.predictions
-    chosen.require_rows(f"`method={method!r}`")
+def fold_models(winner: Winner, method: str) -> FoldModels:
+    study, kept = winner.study, winner.choice.evidence.predictions
     if study.data.time is not None:
         raise InputError(f"`{method}` trains on later rows to predict earlier ones. With `time`, leave `method` out.")
-    splits = _left_out(chosen) if method == "jackknife+" else _folds(chosen)
+    splits = _left_out(winner) if method == "jackknife+" else _folds(winner)
     if splits is kept.splits and study.data.task == "regression":
-        return FoldModels(chosen, kept.pick([chosen.choice.winner]))
-    held = study.only([chosen.choice.winner]).predict(splits, keep_scores=True)
+        return FoldModels(winner, kept.pick([winner.choice.winner]))
+    held = study.only([winner.choice.winner]).predict(splits, keep_scores=True)
     if held.errors:
-        raise InputError(f"`{chosen.candidate.name}` cannot be fitted for `{method}`: {held.errors[0]}")
-    return FoldModels(chosen, held)
+        raise InputError(f"`{winner.candidate.name}` cannot be fitted for `{method}`: {held.errors[0]}")
+    return FoldModels(winner, held)
 
 
-def _left_out(chosen: Chosen) -> Splits:
+def _left_out(winner: Winner) -> Splits:
     """Each row in turn, or each group."""
-    own, splits = chosen.choice.design.splits, from_fold_labels(chosen.study.data.units[None])
+    own, splits = winner.design.splits, from_fold_labels(winner.study.data.units[None])
     return own if len(own) == len(splits) and own.fingerprint == splits.fingerprint else splits
 
 
-def _folds(chosen: Chosen) -> Splits:
+def _folds(winner: Winner) -> Splits:
     """The first repeat of the study's folds, or new ones when its splits do not test every row once."""
-    study, own = chosen.study, chosen.choice.design.splits
+    study, own = winner.study, winner.design.splits
     if not isinstance(own, Complements) or not own.is_partition:
         return Folds(min(DEFAULT_FOLDS, study.data.n_units)).make(study.data, study.rng("cv+"))
     if own.repeats == 1:

@@ -14,6 +14,7 @@ from outsample.core.arrays import Array
 from outsample.core.candidate import Candidate
 from outsample.core.dataset import Dataset
 from outsample.core.errors import InputError
+from outsample.core.features import private_copy
 from outsample.core.inputs import is_ungrouped, make_dataset, match_rows
 from outsample.core.memo import FORGETFUL, Memo
 from outsample.core.metric import Metric
@@ -28,6 +29,7 @@ from outsample.engine.run import cross_predict
 from outsample.fitting.candidate_notes import candidate_notes
 from outsample.fitting.fit_params import read_fit_params, with_fit_params
 from outsample.fitting.locking import lock_rows
+from outsample.metrics.cuts import Cutting
 from outsample.metrics.lookup import find_metric, settle_metric
 from outsample.metrics.scorecard import Scorecard
 from outsample.models.candidates import Entry, inspect_models, make_candidates, read_models
@@ -53,7 +55,11 @@ class Shared(TypedDict, total=False):
 
 @dataclass(frozen=True, eq=False)
 class Study:
-    """Settled arguments. `data` excludes the `locked` test rows. `folds` is how many `cv="auto"` should use."""
+    """Settled arguments. `data` excludes the `locked` test rows. `folds` is how many `cv="auto"` should use.
+
+    `chosen_by` is the metric that picks the winner, where that is not the one reported. `cutting` says how the scores
+    for two classes become labels, in every fit of the study.
+    """
 
     data: Dataset
     candidates: Sequence[Candidate]
@@ -65,6 +71,8 @@ class Study:
     locked: Dataset | None = None
     folds: int | None = None
     memo: Memo = FORGETFUL
+    chosen_by: Metric | None = None
+    cutting: Cutting | None = None
 
     @property
     def names(self) -> list[str]:
@@ -81,6 +89,11 @@ class Study:
         """The same study on other rows."""
         return replace(self, data=data, locked=None, memo=FORGETFUL)
 
+    def owning_rows(self) -> "Study":
+        """The same study on a copy of the features, for a result that fits again after the call has returned."""
+        data, locked = (rows and replace(rows, X=private_copy(rows.X)) for rows in (self.data, self.locked))
+        return replace(self, data=data or self.data, locked=locked)
+
     def only(self, positions: Sequence[int]) -> "Study":
         """The same study with some of the candidates."""
         return replace(self, candidates=[self.candidates[position] for position in positions], memo=FORGETFUL)
@@ -91,11 +104,15 @@ class Study:
 
     def job(self, splits: Splits, *, targets: Array | None = None, keep_scores: bool = False) -> Job:
         """Class scores are asked for when the metric needs them, or with `keep_scores`."""
-        scored = self.data.task == "classification" and (keep_scores or self.metric.uses_scores)
+        wanted = keep_scores or self.cutting or any(each.uses_scores for each in (self.metric, self.chosen_by) if each)
+        scored = self.data.task == "classification" and wanted
         return Job(self.data, self.candidates, splits, "probabilities" if scored else None, targets, memo=self.memo)
 
     def predict(self, splits: Splits, *, targets: Array | None = None, keep_scores: bool = False) -> Predictions:
-        return cross_predict(self.job(splits, targets=targets, keep_scores=keep_scores), self.options)
+        predictions = cross_predict(self.job(splits, targets=targets, keep_scores=keep_scores), self.options)
+        if self.cutting is None or self.metric.uses_scores:
+            return predictions
+        return self.cutting.applied(Scorecard(self.data, predictions, self.metric, targets))
 
     def score(self, splits: Splits, *, targets: Array | None = None, keep_scores: bool = False) -> Scorecard:
         predictions = self.predict(splits, targets=targets, keep_scores=keep_scores)

@@ -7,7 +7,8 @@ from outsample.core.dataset import Dataset
 from outsample.core.metric import Metric
 from outsample.core.predictions import Predictions, single
 from outsample.core.splits import Complements, Splits
-from outsample.metrics.builtin import F1, MAE
+from outsample.metrics.builtin import MAE
+from outsample.metrics.cuts import score_counts
 
 MEDIANS_REFITTED = 200
 
@@ -23,8 +24,11 @@ def guess(data: Dataset, splits: Splits, metric: Metric) -> Predictions:
     else:
         shares = np.array([_shares(data, splits.train(index)) for index in range(len(splits))])
     labels = shares.argmax(axis=1)
-    if isinstance(metric, F1) and not metric.macro and data.target.positive is not None:
-        labels[:] = data.target.positive  # never calling a positive scores 0, which anything beats
+    if (positive := data.target.positive) is not None and metric.needs == "labels" and metric.is_additive:
+        # Flagging every case may be the better guess: never calling a positive has an F1 score of 0.
+        totals = shares[:, [1 - positive, positive], None]
+        none, every = metric.sign * score_counts(metric, data.target, totals * [0, 1], totals).T
+        labels = np.select([every < none, none < every], [positive, 1 - positive], labels)
     return single(splits, labels[splits.split_of_slot], shares[splits.split_of_slot], True, "guess")
 
 

@@ -3,8 +3,11 @@
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
+from typing import Any, Literal
 
 import numpy as np
+from scipy.special import xlogy
 
 from outsample.core.arrays import Array
 from outsample.core.metric import Metric
@@ -14,6 +17,8 @@ PROBABILITY_CLIP = 1e-15
 UNIT = (0.0, 1.0)
 POSITIVE = (0.0, math.inf)
 
+_INSTANCES: dict[str, Metric] = {}
+
 
 @dataclass(frozen=True, kw_only=True)
 class BuiltIn(Metric):
@@ -21,11 +26,13 @@ class BuiltIn(Metric):
 
     words: str
 
-    def __reduce__(self) -> tuple[Callable[[str], Metric], tuple[str]]:
-        """These are told apart by identity, so a copied or unpickled result must hold the very same one."""
-        from outsample.metrics.lookup import find_metric
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _INSTANCES.setdefault(self.name, self)
 
-        return find_metric, (self.name,)
+    def __reduce__(self) -> tuple[Callable[..., Metric], tuple[Any, ...]]:
+        """These are told apart by identity, so a copied or unpickled result must hold the very same one."""
+        return _by_name, (self.name,)
 
     @property
     def task(self) -> Task:
@@ -85,6 +92,58 @@ class F1(BuiltIn):
         return mean_where_defined([2 * hit / (2 * hit + miss) for hit, miss in zip(hits, misses, strict=True)])
 
 
+@dataclass(frozen=True, kw_only=True)
+class Rate(BuiltIn):
+    """The share of some rows that are labelled rightly: for the positive class of two, or the mean over more."""
+
+    of: Literal["cases", "others", "calls"]
+
+    def among(self, truth: Array, predicted: Array, code: int) -> Array:
+        return predicted == code if self.of == "calls" else (truth == code) == (self.of == "cases")
+
+    def terms(self, target: Target, predicted: Array) -> Iterator[Array]:
+        for code in range(target.n_classes) if target.positive is None else [target.positive]:
+            counted = self.among(target.values, predicted, code)
+            yield counted & ((target.values == code) == (predicted == code))
+            yield counted
+
+    def combine(self, weight: Array, *sums: Array) -> Array:
+        # A model that calls no case has a precision of 0, as in scikit-learn.
+        nothing = 0.0 if self.of == "calls" else np.nan
+        pairs = zip(sums[::2], sums[1::2], strict=True)
+        return mean_where_defined([np.where(size > 0, right / size, nothing) for right, size in pairs])
+
+
+class MatthewsCorrelation(BuiltIn):
+    def terms(self, target: Target, predicted: Array) -> Iterator[Array]:
+        yield predicted == target.values
+        for code in range(target.n_classes):
+            yield target.values == code
+            yield predicted == code
+
+    def combine(self, weight: Array, *sums: Array) -> Array:
+        right, actual, called = sums[0] / weight, [n / weight for n in sums[1::2]], [n / weight for n in sums[2::2]]
+        chance = sum(share * calls for share, calls in zip(actual, called, strict=True))
+        spread = (1 - sum(share**2 for share in actual)) * (1 - sum(share**2 for share in called))
+        return np.where(spread > 1e-14, (right - chance) / np.sqrt(spread), 0.0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cost(MeanLoss):
+    """The mean cost of a case, from the `costs` of a false alarm and of a miss."""
+
+    costs: tuple[float, float]
+
+    @classmethod
+    def of(cls, false_alarm: float, miss: float) -> "Cost":
+        costs = (false_alarm, miss)
+        per_row = partial(_cost, costs)
+        return cls("cost", words="cost per case", needs="labels", range=(0.0, max(costs)), per_row=per_row, costs=costs)
+
+    def __reduce__(self) -> tuple[Callable[..., Metric], tuple[Any, ...]]:
+        return Cost.of, self.costs
+
+
 class BalancedAccuracy(BuiltIn):
     def terms(self, target: Target, predicted: Array) -> Iterator[Array]:
         right = predicted == target.values
@@ -117,6 +176,20 @@ def absolute_error(target: Target, predicted: Array) -> Array:
 
 def mistakes(target: Target, predicted: Array) -> Array:
     return predicted != target.values
+
+
+def _by_name(name: str) -> Metric:
+    return _INSTANCES[name]
+
+
+def _cost(costs: tuple[float, float], target: Target, predicted: Array) -> Array:
+    return mistakes(target, predicted) * np.where(target.values == target.positive, costs[1], costs[0])
+
+
+def _poisson_deviance(target: Target, predicted: Array) -> Array:
+    with np.errstate(divide="ignore", invalid="ignore"):
+        means = np.where(predicted >= 0, predicted, np.nan)
+        return 2 * (xlogy(target.values, target.values) - xlogy(target.values, means) - target.values + means)
 
 
 def _one_minus(mean: Array) -> Array:
@@ -155,9 +228,18 @@ BALANCED_ACCURACY = BalancedAccuracy(
 )
 F1_SCORE = F1("f1", words="F1 score", needs="labels", range=UNIT, greater_is_better=True)
 F1_MACRO = F1("f1_macro", words="macro F1 score", needs="labels", range=UNIT, greater_is_better=True, macro=True)
+_rate = partial(Rate, needs="labels", range=UNIT, greater_is_better=True)
+SENSITIVITY = _rate("sensitivity", words="sensitivity", of="cases")
+RECALL = _rate("recall", words="recall", of="cases")
+SPECIFICITY = _rate("specificity", words="specificity", of="others")
+PRECISION = _rate("precision", words="precision", of="calls")
+MCC = MatthewsCorrelation(
+    "mcc", words="Matthews correlation", needs="labels", range=(-1.0, 1.0), greater_is_better=True
+)
 LOG_LOSS = MeanLoss("log_loss", words="log loss", needs="probabilities", range=POSITIVE, per_row=_log_loss)
 BRIER = MeanLoss("brier", words="Brier score", needs="probabilities", range=(0.0, 2.0), per_row=_brier)
 MSE = MeanLoss("mse", words="MSE", range=POSITIVE, per_row=squared_error)
 RMSE = MeanLoss("rmse", words="RMSE", range=POSITIVE, per_row=squared_error, finish=np.sqrt)
 MAE = MeanLoss("mae", words="MAE", range=POSITIVE, per_row=absolute_error)
+POISSON_DEVIANCE = MeanLoss("poisson_deviance", words="Poisson deviance", range=POSITIVE, per_row=_poisson_deviance)
 R_SQUARED = R2("r2", words="R²", range=(-math.inf, 1.0), greater_is_better=True)

@@ -26,6 +26,11 @@ BUILT_IN: dict[str, Metric] = {
         builtin.BALANCED_ACCURACY,
         builtin.F1_SCORE,
         builtin.F1_MACRO,
+        builtin.SENSITIVITY,
+        builtin.RECALL,
+        builtin.SPECIFICITY,
+        builtin.PRECISION,
+        builtin.MCC,
         ROC_AUC,
         AVERAGE_PRECISION,
         builtin.LOG_LOSS,
@@ -34,6 +39,7 @@ BUILT_IN: dict[str, Metric] = {
         builtin.RMSE,
         builtin.MAE,
         builtin.R_SQUARED,
+        builtin.POISSON_DEVIANCE,
     )
 }
 
@@ -131,6 +137,8 @@ def settle_metric(metric: Metric | None, target: Target) -> Metric:
         return ROC_AUC if target.n_classes == 2 else builtin.BALANCED_ACCURACY
     if metric.task not in (None, target.task):
         raise InputError(f"The metric `{metric.name}` is for {metric.task}, but the task is {target.task}.")
+    if metric is builtin.POISSON_DEVIANCE and target.values.min() < 0:
+        raise InputError(f"The Poisson deviance is for counts and rates, but `{target.name}` has negative values.")
     return metric
 
 

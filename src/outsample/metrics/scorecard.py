@@ -144,7 +144,9 @@ class Scorecard:
         if self.metric.needs == "probabilities":
             scores[~self.predictions.probabilistic] = np.nan
         if self.metric.ranks_rows:  # one unscored fold must not pass for a fold without pairs
-            scores[np.isnan(self.predicted[..., 0]).reshape(len(self), -1).any(axis=1)] = np.nan
+            for part in self.candidate_chunks():
+                blanks = np.isnan(self.predicted[part][..., 0])
+                scores[part][blanks.reshape(len(blanks), -1).any(axis=1)] = np.nan
         return scores
 
     def _folds_have_scores(self) -> bool:

@@ -216,11 +216,21 @@ def _check_names(base: Base, settings: Mapping[str, Any]) -> None:
 
 
 def describe_params(params: Mapping[str, Any]) -> str:
-    if not params:
-        return ""
+    return "(" + ", ".join(f"{key}={value}" for key, value in shown_params(params).items()) + ")" if params else ""
+
+
+def varied_settings(candidates: Sequence[Candidate]) -> list[dict[str, str]]:
+    """The settings that tell each candidate from the others of its kind, as they are shown."""
+    kinds: dict[str, list[Base]] = {}
+    for candidate in candidates:
+        kinds.setdefault(candidate.words, []).append(candidate.base)
+    return [shown_params(each.params or _differences(each.base, kinds[each.words])) for each in candidates]
+
+
+def shown_params(params: Mapping[str, Any]) -> dict[str, str]:
     short = [key.rpartition("__")[2] for key in params]
     keys = short if len(short) == 1 or len(set(short)) == len(short) else list(params)
-    return "(" + ", ".join(f"{key}={_show(value)}" for key, value in zip(keys, params.values(), strict=True)) + ")"
+    return dict(zip(keys, map(_show, params.values()), strict=True))
 
 
 def _show(value: Any) -> str:

@@ -7,13 +7,12 @@ import numpy as np
 import pandas as pd
 
 from outsample.core.arrays import Bools
+from outsample.core.interval import Interval
 from outsample.core.notes import Note
-from outsample.fitting.study import check_level
+from outsample.evidence.evidence import HeldOut
 from outsample.predicting.margins import Margins
 from outsample.render.result import Result
 from outsample.render.text import number
-from outsample.selection.chosen import Chosen
-from outsample.selection.held_out import HeldOut, held_out
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -46,7 +45,6 @@ class Coverage(Result):
         )
 
     def plot(self) -> "Figure":
-        from outsample.core.interval import Interval
         from outsample.render.plots import plot_intervals
 
         rows = self.table.nsmallest(25, "coverage").sort_index().to_dict("records")
@@ -57,12 +55,11 @@ class Coverage(Result):
         return {"level": self.level}
 
 
-def coverage(chosen: Chosen, margins: Margins, level: float) -> Coverage:
-    held, level = held_out(chosen), check_level(level)
+def coverage(held: HeldOut, margins: Margins, level: float) -> Coverage:
     covered, rows = margins.scores <= margins.critical(level), []
     for name, inside in [("all rows", np.ones(len(covered), dtype=bool)), *_segments(held)]:
         part = held.sample.take(inside)
-        share = part.share_interval(covered[inside], chosen.study.confidence_level)
+        share = part.share_interval(covered[inside], held.confidence_level)
         rows.append({"name": name, "rows": part.n_rows, "coverage": share.value, "low": share.low, "high": share.high})
     return Coverage(pd.DataFrame(rows), level, "intervals" if held.target.classes is None else "sets")
 

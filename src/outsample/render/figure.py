@@ -5,6 +5,8 @@ from functools import wraps
 from typing import Any, ParamSpec
 
 import matplotlib as mpl
+import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
@@ -32,6 +34,8 @@ _STYLE: Any = {
     "text.usetex": False,
 }
 
+MOST_ROWS = 20
+
 P = ParamSpec("P")
 
 
@@ -55,3 +59,19 @@ def literal(text: object, limit: int = 48) -> str:
     shown = shortened(text, limit)
     # Dollars would start a formula, and a legend drops labels that begin with an underscore.
     return (" " if shown.startswith("_") else "") + shown.replace("$", r"\$")
+
+
+def best_rows(table: pd.DataFrame, losses: pd.Series) -> pd.DataFrame:
+    return table.loc[losses.dropna().nsmallest(MOST_ROWS).index].sort_index()
+
+
+def by_candidate(shown: pd.DataFrame, total: int, title: str) -> tuple[Figure, Axes]:
+    figure = new_figure(7.2, 2.0 + 0.3 * len(shown))
+    axes = figure.subplots()
+    axes.set_yticks(range(len(shown)), [literal(name, 40) for name in shown["name"]])
+    axes.set(ylim=(len(shown) - 0.4, -0.6), title=counted_title(title, len(shown), total))
+    return figure, axes
+
+
+def counted_title(title: str, shown: int, total: int) -> str:
+    return title if shown == total else f"{title}: the best {shown} of {total:,}"

@@ -1,38 +1,43 @@
-"""The figures of estimates, calibration, losses and importance."""
+"""The figures of estimates, calibration, losses, thresholds and importance."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from outsample.core.arrays import Floats
 from outsample.core.interval import Interval
-from outsample.render.figure import BLUE, GREY, ORANGE, literal, new_figure, styled
+from outsample.render.figure import BLUE, GREEN, GREY, ORANGE, RED, literal, new_figure, styled
+
+MOST_CURVES = 6
+MOST_BARS = 15
 
 
 @styled
-def plot_intervals(intervals: Mapping[str, Interval], axis_label: str, mark: float | None = None) -> Figure:
-    """One line for each interval. An unbounded end is an arrow."""
-    figure = new_figure(height=1.1 + 0.45 * len(intervals))
+def plot_intervals(
+    intervals: Mapping[Any, Interval], axis_label: str, mark: float | None = None, stressed: Container[Any] = ()
+) -> Figure:
+    """One line for each interval. An unbounded end is an arrow, and a `stressed` value a red diamond."""
+    figure = new_figure(height=1.1 + (0.45 if len(intervals) < 6 else 0.28) * len(intervals))
     axes = figure.add_subplot()
     finite = [end for each in intervals.values() for end in (each.low, each.value, each.high) if math.isfinite(end)]
-    reach = (max(finite) - min(finite)) or 1.0
-    for row, each in enumerate(intervals.values()):
+    reach = (max(finite, default=0) - min(finite, default=0)) or 1.0
+    for row, (name, each) in enumerate(intervals.items()):
+        colour = RED if name in stressed else BLUE
         ends = max(each.low, min(finite) - reach), min(each.high, max(finite) + reach)
-        axes.plot(ends, [row, row], color=BLUE)
-        axes.plot(each.value, row, "o", color=BLUE)
+        axes.plot(ends, [row, row], color=colour)
+        axes.plot(each.value, row, "D" if name in stressed else "o", color=colour)
         for drawn, end, arrow in zip(ends, (each.low, each.high), "<>", strict=True):
-            axes.plot(drawn, row, "|" if math.isfinite(end) else arrow, color=BLUE)
+            axes.plot(drawn, row, "|" if math.isfinite(end) else arrow, color=colour)
     if mark is not None:
         axes.axvline(mark, color=GREY, linestyle=":")
     axes.set_yticks(range(len(intervals)), [literal(name) for name in intervals])
     axes.set(ylim=(len(intervals) - 0.5, -0.5), xlabel=literal(axis_label, 80))
     return figure
-
-
-MOST_CURVES = 6
 
 
 @styled
@@ -68,9 +73,6 @@ def plot_calibration(curves: pd.DataFrame, probabilities: bool) -> Figure:
     return figure
 
 
-MOST_BARS = 15
-
-
 @styled
 def plot_importance(table: pd.DataFrame, metric: str) -> Figure:
     """Signed bars for a table with `coefficient`, and otherwise bars with their intervals."""
@@ -89,4 +91,34 @@ def plot_importance(table: pd.DataFrame, metric: str) -> Figure:
     axes.set_yticks(places, [literal(label, 36) for label in labels])
     axes.axvline(0, color=GREY, linewidth=0.8)
     axes.set_ylim(len(shown) - 0.5, -0.5)
+    return figure
+
+
+@styled
+def plot_thresholds(table: pd.DataFrame, in_use: float | None, flagging_all: Floats | None) -> Figure:
+    """The rates at each cut and, given the net benefit of `flagging_all`, the decision curve."""
+    figure = new_figure(6.4 if flagging_all is None else 7.6, 3.8)
+    panels = [figure.add_subplot(1, 1 if flagging_all is None else 2, 1)]
+    shown = table[table["flagged"] > 0] if (table["flagged"] > 0).sum() > 1 else table
+
+    def draw(name: str, colour: str, style: str, label: str) -> None:
+        low, high = shown[f"{name}_low"], shown[f"{name}_high"]
+        panels[-1].fill_between(shown["threshold"], low, high, color=colour, alpha=0.15, linewidth=0)
+        panels[-1].plot(shown["threshold"], shown[name], style, color=colour, label=label)
+
+    for name, colour, style in (("sensitivity", BLUE, "-"), ("specificity", ORANGE, "--"), ("precision", GREEN, "-.")):
+        draw(name, colour, style, name)
+    panels[0].set(xlabel="threshold", ylim=(0, 1.02), title="Rates")
+    panels[0].yaxis.set_major_formatter(PercentFormatter(1))
+    if flagging_all is not None:
+        panels.append(figure.add_subplot(1, 2, 2))
+        draw("net_benefit", BLUE, "-", "the model")
+        panels[1].plot(shown["threshold"], flagging_all[shown.index], "--", color=GREY, label="flag all")
+        panels[1].axhline(0, color="black", linewidth=0.8, label="flag none")
+        top = max(np.nanmax([*shown["net_benefit_high"], *flagging_all, 0]), 0.01)
+        panels[1].set(xlabel="threshold", ylabel="net benefit", ylim=(-0.2 * top, 1.05 * top), title="Decision curve")
+    for axes in panels:
+        if in_use is not None:
+            axes.axvline(in_use, color=RED, linestyle=":", label="in use" if axes is panels[0] else None)
+        axes.legend(fontsize=9)
     return figure

@@ -3,12 +3,13 @@
 import math
 import re
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from outsample.core.interval import Interval
 from outsample.core.notes import Note
 
 WIDTH = 100
@@ -17,6 +18,9 @@ MOST_ROWS = 40
 
 # Control characters, those that reorder the text around them, and those that UTF-8 or XML cannot hold.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+# Names that are read out starting with a vowel.
+_TAKES_AN = ("a", "e", "i", "o", "A", "F1", "MAE", "MSE", "R²", "RMSE")
 
 
 def printable(text: object) -> str:
@@ -37,6 +41,38 @@ def number(value: float, digits: int = 3) -> str:
     if value == 0 or not 1e-4 <= abs(value) < 1e12:
         return f"{value + 0.0:.{digits}g}"
     return f"{value:,.{max(0, digits - 1 - math.floor(math.log10(abs(value))))}f}"
+
+
+def with_article(metric: str) -> str:
+    return f"{'an' if metric.startswith(_TAKES_AN) else 'a'} {metric}"
+
+
+def with_interval(interval: Interval, level: float) -> str:
+    digits = figures(interval)
+    value, low, high = (rounded(end, digits) for end in (interval.value, interval.low, interval.high))
+    if math.isinf(interval.low) and math.isinf(interval.high):
+        return f"{value} (too few cases to give an interval)"
+    if math.isinf(interval.low) or math.isinf(interval.high):
+        span = f"from {low}, with no upper limit" if math.isinf(interval.high) else f"up to {high}, with no lower limit"
+        return f"{value} ({100 * level:g}% interval {span})"
+    return f"{value} ({100 * level:g}% interval {low} to {high})"
+
+
+def rounded(value: float, digits: int) -> str:
+    """Unlike a table's cell, a sentence rounds whole digits too: 330,000 and not 331,001."""
+    return number(float(f"{value:.{digits}g}"), digits)
+
+
+def figures(interval: Interval) -> int:
+    """Enough significant figures to tell the value from the ends, and no more."""
+    width = min(interval.value - interval.low, interval.high - interval.value) or interval.high - interval.low
+    if not 0 < width < math.inf or not interval.value:
+        return 3
+    return min(max(math.floor(math.log10(abs(interval.value))) - math.floor(math.log10(width)) + 1, 2), 6)
+
+
+def series(items: Sequence[str], last: str = "and") -> str:
+    return f"{', '.join(items[:-1])} {last} {items[-1]}" if len(items) > 1 else items[0]
 
 
 def cell(value: Any) -> str:

@@ -2,8 +2,7 @@
 
 import json
 import math
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, fields, is_dataclass
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -92,29 +91,3 @@ _BUILDERS: dict[str, Callable[..., Any]] = {
         {one["name"]: pd.Series(one["cells"], dtype=one["dtype"]) for one in columns}
     ),
 }
-
-
-@dataclass(frozen=True)
-class RecordCodec(Codec):
-    """Adds the listed dataclasses, and keeps arrays of numbers aside in `arrays`."""
-
-    kinds: Mapping[str, type]
-    arrays: dict[str, Array] = field(default_factory=dict)
-
-    def encode_array(self, array: Array) -> tuple[str, Tagged]:
-        if array.dtype.kind not in "biuf":
-            return super().encode_array(array)
-        key = next((key for key, kept in self.arrays.items() if kept is array), str(len(self.arrays)))
-        self.arrays[key] = array
-        return "npz", {"key": key}
-
-    def encode_other(self, value: Any) -> tuple[str, Tagged]:
-        name = type(value).__name__
-        if not is_dataclass(value) or self.kinds.get(name) is not type(value):
-            return super().encode_other(value)
-        return name, {each.name: getattr(value, each.name) for each in fields(value)}
-
-    def decode_other(self, kind: str, parts: Tagged) -> Any:
-        if kind == "npz":
-            return self.arrays[parts["key"]]
-        return self.kinds[kind](**parts) if kind in self.kinds else super().decode_other(kind, parts)

@@ -4,20 +4,26 @@ A folder that exists is never renamed: it may be a mount point, and may hold the
 drafted inside it, takes effect when the draft is renamed to `PENDING`, and then moves up a file at a time.
 """
 
+import io
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
+
+from outsample.core.arrays import Array
 from outsample.core.errors import InputError
 from outsample.core.placing import OVERWRITE, Place, as_path, beside, explaining, write_new
 from outsample.engine.checkpoint import is_checkpoint
 
-FORMAT = 1
+FORMAT = 2
 RESULTS, RUN, ARRAYS, RECIPE = "results.json", "run.json", "arrays.npz", "recipe.json"
 MODEL, MODEL_FACTS, REPORT = "model.skops", "model.json", "report.html"
 NAMES = (RUN, RESULTS, ARRAYS, RECIPE, MODEL, MODEL_FACTS, REPORT)
 PENDING = ".new-run"
+
+MOST_BYTES_READ = 1 << 24
 
 Files = Mapping[str, bytes]
 
@@ -56,12 +62,12 @@ def write_folder(place: Place, files: Files, overwrite: bool) -> Path:
     return path
 
 
-def read_folder(place: Place) -> dict[str, bytes]:
+def read_folder(place: Place, names: tuple[str, ...] = NAMES) -> dict[str, bytes]:
     try:
         files = _run_files(as_path(place))
         if RUN not in files:
             raise InputError(f"`{place}` is not a saved run. Give the folder that `select --out` or `.save` wrote.")
-        return {name: file.read_bytes() for name, file in files.items()}
+        return {name: file.read_bytes() for name, file in files.items() if name in names}
     except OSError as error:
         raise InputError(f"Cannot read the run `{place}`: {error.strerror or error}.") from error
 
@@ -103,3 +109,17 @@ def _move_in(path: Path) -> None:
         if (pending / name).is_file():
             (pending / name).replace(path / name)
     shutil.rmtree(pending)
+
+
+class Arrays:
+    """A run's arrays, each read when it is asked for. A large file stays open, to outlast a change of the folder."""
+
+    def __init__(self, place: Place) -> None:
+        path = _run_files(as_path(place))[ARRAYS]
+        self._file = np.load(path if path.stat().st_size > MOST_BYTES_READ else io.BytesIO(path.read_bytes()))
+
+    def __getitem__(self, key: str) -> Array:
+        return self._file[key]
+
+    def __reduce__(self) -> tuple[type, tuple[dict[str, Array]]]:
+        return dict, (dict(self._file),)

@@ -19,7 +19,7 @@ from outsample.evidence.estimate import Estimate
 from outsample.metrics.rules import Rule
 from outsample.models.candidates import make_candidates
 from outsample.models.grid import Grid
-from outsample.searches.evidence import Evidence, keep_evidence
+from outsample.searches.evidence import PendingEstimate, keep_evidence
 from outsample.searches.fast import score_quickly
 from outsample.searches.global_seed import repeatable_draws
 from outsample.searches.plain import score_plainly
@@ -56,7 +56,7 @@ class QuickSearch(BaseSearchCV):
             return self._fit(X, y, **params)
         if self.checkpoint is not None:
             raise InputError("A search with callbacks or its own `_run_search` cannot use `checkpoint`. Remove one.")
-        self._evidence = Evidence("scikit-learn ran the whole search")
+        self._evidence = PendingEstimate("scikit-learn ran the whole search")
         return super().fit(X, y, **params)
 
     @_fit_context(prefer_skip_nested_validation=False)  # type: ignore[untyped-decorator]
@@ -73,14 +73,14 @@ class QuickSearch(BaseSearchCV):
         try:
             translation = translate(request)
         except Declined as reason:
-            translation, self._evidence = None, Evidence(f"it kept no predictions: {reason}")
+            translation, self._evidence = None, PendingEstimate(f"it kept no predictions: {reason}")
         if translation is None:
             self._conclude(request, table, metric, range(len(request.settings)))
             return self
         predictions, served = score_quickly(request, translation, table)
         self._conclude(request, table, metric, np.flatnonzero(~served).tolist())
         if callable(self.refit) or metric not in translation.scorings:
-            self._evidence = Evidence("`refit` names no metric by which the choice could be repeated")
+            self._evidence = PendingEstimate("`refit` names no metric by which the choice could be repeated")
         else:
             rule, scoring = self._rule(metric, self.cv_results_), translation.scorings[metric]
             self._evidence = keep_evidence(

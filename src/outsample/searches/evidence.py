@@ -9,23 +9,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from outsample.core.candidate import Candidate
+from outsample.core.dataset import Dataset
 from outsample.core.errors import InputError
 from outsample.core.given_splits import leak_notes
 from outsample.core.predictions import Predictions
-from outsample.core.schemes import describe_scheme
 from outsample.engine.job import Job, Options
-from outsample.evidence.estimate import Estimate, estimate_choice
-from outsample.fitting.choice import Choice, Design
-from outsample.fitting.crowding import needs_a_fit
-from outsample.fitting.study import Study
+from outsample.evidence.choice import Choice
+from outsample.evidence.estimate import Estimate
+from outsample.evidence.evidence import Evidence, subject_of, without_features
+from outsample.fitting.crowding import needs_a_fit, with_crowding
 from outsample.metrics.rules import Rule
-from outsample.metrics.scorecard import Scorecard
 from outsample.searches.scoring import Scoring
 
-CONFIDENCE_LEVEL = 0.95
 
-
-class Evidence:
+class PendingEstimate:
     """The estimate, the way to compute it, or the reason why there is none."""
 
     def __init__(self, state: Estimate | Callable[[], Estimate] | str) -> None:
@@ -41,28 +39,28 @@ class Evidence:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickled search holds the estimate, and not the training targets behind it."""
-        return Evidence, (self.settled(),)
+        return PendingEstimate, (self.settled(),)
 
 
 def keep_evidence(
     job: Job, scoring: Scoring, predictions: Predictions, groups: Any, rule: Rule, winner: int
-) -> Evidence:
+) -> PendingEstimate:
     metric = scoring.metric(job.data.target)
     if metric is None:
-        return Evidence("the metric is not one of outsample's built-in metrics")
+        return PendingEstimate("the metric is not one of outsample's built-in metrics")
     data = scoring.rows(job.data)
     # The caller may change its arrays afterwards.
     X = deepcopy(data.X) if needs_a_fit(data) else np.empty((0, len(data.columns)))
     data = replace(data, X=X, target=data.target.with_values(data.target.values.copy()))
     if groups is not None:
         data = replace(data, groups=pd.factorize(np.ravel(groups), use_na_sentinel=False)[0], unit="groups")
-    study = Study(data, job.candidates, metric, 0, CONFIDENCE_LEVEL, Options(n_jobs=1, progress=False))
-    return Evidence(partial(_estimate, study, predictions, rule, winner))
+    rows, names = without_features(data), tuple(candidate.name for candidate in job.candidates)
+    choice = Choice(Evidence(rows, predictions, names, metric), rule, winner)
+    return PendingEstimate(partial(_estimate, choice, data, job.candidates[winner]))
 
 
-def _estimate(study: Study, predictions: Predictions, rule: Rule, winner: int) -> Estimate:
-    splits, card = predictions.splits, Scorecard(study.data, predictions, study.metric)
-    if winner in card.errors:
-        raise InputError(f"the best candidate has no score here: {card.errors[winner]}")
-    design = Design(splits, splits, describe_scheme(splits, splits, study.data), tuple(leak_notes(splits, study.data)))
-    return estimate_choice(study, Choice(design, card, rule, winner, study.seed))
+def _estimate(choice: Choice, data: Dataset, winner: Candidate) -> Estimate:
+    evidence = replace(choice.evidence, subject=subject_of(data, leak_notes(choice.evidence.predictions.splits, data)))
+    return with_crowding(
+        replace(choice, evidence=evidence), data, [winner], Options(n_jobs=1, progress=False)
+    ).estimate()

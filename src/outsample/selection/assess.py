@@ -4,19 +4,19 @@ from dataclasses import replace
 from numbers import Integral
 from typing import Any, Unpack
 
-import numpy as np
 from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 
 from outsample.core.errors import InputError
 from outsample.core.folds import Folds
+from outsample.evidence.choice import only_candidate
 from outsample.evidence.estimate import Estimate
-from outsample.fitting.choice import Choice, make_design
+from outsample.fitting.choice import evidence_from, make_design
+from outsample.fitting.crowding import with_crowding
 from outsample.fitting.intervals import check_interval, estimate_by
 from outsample.fitting.nested import Tuning, score_tuned
 from outsample.fitting.study import Shared, Study, check_shared, prepare
 from outsample.metrics.builtin import ACCURACY, MSE
 from outsample.metrics.lookup import find_metric, settle_metric
-from outsample.metrics.rules import Rule
 
 SEARCH_FOLDS = 5  # scikit-learn's default
 
@@ -44,10 +44,10 @@ def assess(
     card = score_tuned(study, design.splits, tuning)
     if card.errors:
         raise InputError(f"The model could not be scored: {card.errors[0]}.")
-    choice = Choice(design, card, Rule("best", np.zeros(1, dtype=int)), 0, study.seed)
-    estimate = estimate_by(interval, study, choice, tuning)
-    name = estimate.name if len(study.candidates) == 1 else f"the best of {len(study.candidates)} candidates"
-    return replace(estimate, name=name, notes=(*study.notes, *design.notes, *card.predictions.notes, *estimate.notes))
+    names = study.names if len(study.candidates) == 1 else [f"the best of {len(study.candidates)} candidates"]
+    choice = only_candidate(evidence_from(study, design, card.predictions, names))
+    estimate = estimate_by(interval, study, with_crowding(choice, study.data, study.candidates, study.options), tuning)
+    return replace(estimate, notes=(*study.notes, *design.notes, *card.predictions.notes, *estimate.notes))
 
 
 def _search_tuning(search: GridSearchCV | RandomizedSearchCV, study: Study) -> Tuning:

@@ -10,7 +10,7 @@ from outsample.core.arrays import Floats
 from outsample.core.candidate import Candidate
 from outsample.core.metric import Metric
 from outsample.core.notes import Note
-from outsample.fitting.choice import Choice
+from outsample.evidence.choice import Choice
 from outsample.fitting.study import Study
 
 LEAST_VALUES = 3
@@ -22,13 +22,13 @@ _FRACTIONS = ("l1_ratio", "max_features", "max_samples", "subsample")
 
 
 def edge_notes(study: Study, choice: Choice) -> list[Note]:
-    losses = study.metric.sign * choice.card.cv
+    losses = choice.deciding.metric.sign * choice.deciding.card.cv
     if losses[choice.winner] > np.nanmin(losses):
         return []  # a rule preferred a simpler candidate, which is meant to be towards the edge
     best = study.candidates[choice.winner]
     least = max(
-        LEAST_GAIN * error_size(study.metric, float(choice.card.cv[choice.winner])),
-        LEAST_GAIN_IN_SE * np.nan_to_num(choice.card.se[choice.winner]),
+        LEAST_GAIN * error_size(choice.deciding.metric, float(choice.deciding.card.cv[choice.winner])),
+        LEAST_GAIN_IN_SE * np.nan_to_num(choice.deciding.card.se[choice.winner]),
     )
     notes = []
     for name, value in best.params.items():

@@ -1,6 +1,6 @@
 """Fitting a chosen model again, on the same rows or on others."""
 
-import copy
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -14,49 +14,54 @@ from outsample.core.forward import Forward
 from outsample.core.inputs import matching_columns
 from outsample.core.notes import Note
 from outsample.core.outputs import final_estimator
+from outsample.evidence.findings import Findings
 from outsample.fitting.choice import choose, make_design
 from outsample.fitting.study import Study, prepare
+from outsample.fitting.winner import crown, fit_on_all, winner_equation
 from outsample.models.guess import GuessClassifier
-from outsample.runs.folder import MODEL
 from outsample.runs.model import model_files
-from outsample.selection.chosen import Chosen, fit_winner, refit_winner
-from outsample.selection.predicting import Predictor
-from outsample.selection.result import Selection
-from outsample.selection.run_record import lost_metric, rows_digest
+from outsample.runs.records import lost_metric
+from outsample.runs.run import Run, rows_digest
+from outsample.selection.judgement import read_by
+from outsample.selection.late_fits import LateFits
 
 ROLE_OPTIONS = {"groups": "--group", "time": "--time", "sample_weight": "--weight"}
 HOW_TO_RUN = {"n_jobs", "checkpoint", "progress", "shortcuts"}
 
+Source = LateFits | Run
 
-def refit(selection: Selection, X: Any, y: Any, options: dict[str, Any]) -> Selection:
-    chosen = selection._chosen
-    study = _study(chosen, as_features(X), chosen.study.data.target.name if y is None else y, options)
-    rows = _original_rows(selection, study.data) if options.keys() <= HOW_TO_RUN | ROLE_OPTIONS.keys() else None
-    if rows is not None:
-        return _with_new_model(selection, study.on(rows))
+
+def refit(source: Source, X: Any, y: Any, options: dict[str, Any]) -> Source:
+    found, X = source.findings if isinstance(source, Run) else source, as_features(source.model.respelled(X))
+    study = _study(source, found, X, source.model.target.name if y is None else y, options)
+    if options.keys() <= HOW_TO_RUN | ROLE_OPTIONS.keys() and (rows := _original_rows(source, found, study.data)):
+        return _with_new_model(source, study.on(rows).owning_rows())
     if lost_metric in (study.metric.loss, study.metric.statistic):
         lost_metric()
     if isinstance(guess := final_estimator(estimator := study.candidates[0].build()), GuessClassifier):
         guess.set_params(shares=None)  # those were the old rows' shares
         study = replace(study, candidates=[replace(study.candidates[0], base=Base(estimator))])
-    study = replace(study, notes=(*study.notes, *_earlier_choice(chosen)))
-    choice = choose(study, make_design(study, options.get("cv", _scheme(chosen))), keep_scores=True)
-    return Selection(refit_winner(study, choice, chosen.wanted_threshold), "corrected")
+    study = replace(study, notes=(*study.notes, *_earlier_choice(found)), cutting=source.choice.evidence.cutting)
+    design = make_design(study, options.get("cv", _scheme(source, found)))
+    present = set(map(str, column_names(X)))
+    by = read_by([each.column for each in found.subgroups if each.column in present] or None, X, study.data)
+    return LateFits(crown(study, design, choose(study, design, keep_scores=True)), by=by)
 
 
-def _study(chosen: Chosen, X: Any, y: Any, options: dict[str, Any]) -> Study:
+def _study(source: Source, found: Findings | LateFits, X: Any, y: Any, options: dict[str, Any]) -> Study:
     """The winner alone, on the columns that it had, with the settings that it had."""
-    old, target = chosen.study, chosen.study.data.target
-    settings: dict[str, Any] = {"metric": old.metric, "task": target.task}
+    old, model, entry = source.choice.evidence, source.model, found.candidates[found.winner]
+    settings: dict[str, Any] = {"metric": old.metric, "task": model.target.task}
     settings |= {"confidence_level": old.confidence_level, "rng": old.seed}
-    if target.positive is not None:
-        settings["positive"] = target.decode(np.array(target.positive))
+    if model.target.positive is not None:
+        settings["positive"] = model.target.decode(np.array(model.target.positive))
     settings |= {role: _role_column(old.data, role, X) for role in ROLE_OPTIONS if options.get(role) is None}
     settings |= {name: value for name, value in options.items() if value is not None}
     settings |= {role: _values(X, settings[role]) for role in ROLE_OPTIONS}
-    features = matching_columns(X, chosen.columns, None) if is_frame(old.data.X) and is_frame(X) else chosen.features(X)
-    study = prepare(chosen.candidate.build(), features, _values(X, y), **settings)
-    names = {name: getattr(chosen.candidate, name) for name in ("name", "params", "family", "words", "named_family")}
+    features = matching_columns(X, list(model.used), None) if model.names and is_frame(X) else model.features(X)
+    unfitted = source.unfitted() if isinstance(source, Run) else source.fitted.candidate.build()
+    study = prepare(unfitted, features, _values(X, y), **settings)
+    names = {name: getattr(entry, name) for name in ("name", "params", "family", "words", "named_family")}
     data = replace(study.data, left_out=old.data.left_out)
     return replace(study, data=data, candidates=[replace(study.candidates[0], **names)])
 
@@ -81,42 +86,46 @@ def _role_column(old: Dataset, role: str, X: Any) -> Any:
         ) from None
 
 
-def _original_rows(selection: Selection, data: Dataset) -> Dataset | None:
+def _original_rows(source: Source, found: Findings | LateFits, data: Dataset) -> Dataset | None:
     """The rows that the model was chosen on, if this is the same table."""
-    old = selection._chosen.study.data
+    old = source.choice.evidence.data
     if data.n_given != old.n_given or not np.isin(old.rows, data.rows).all():
         return None
     rows = data.take(np.searchsorted(data.rows, old.rows))
     same_classes = np.array_equal(np.asarray(rows.target.classes), np.asarray(old.target.classes))
-    return rows if same_classes and rows_digest(rows, selection._chosen.columns) == selection._digest else None
+    return rows if same_classes and rows_digest(rows, list(source.model.used)) == found.digest else None
 
 
-def _with_new_model(selection: Selection, study: Study) -> Selection:
+def _with_new_model(source: Source, study: Study) -> Source:
     """On the same rows the findings stand, corrected as they were for the choice."""
-    data, model = study.data, fit_winner(study.data, study.candidates[0])
-    renewed = copy.copy(selection)
-    renewed._chosen = replace(selection._chosen, fitted=model)
-    renewed._predictor = Predictor(renewed._chosen)
-    if selection._files is not None:
-        vars(renewed._predictor)["margins"] = selection._predictor.margins
-        kept = {name: content for name, content in selection._files.items() if name != MODEL}
-        renewed._files = kept | model_files(model, data.X, renewed._chosen.columns, data.target)
-    return renewed
+    if isinstance(source, LateFits):
+        estimator = fit_on_all(source.fitted.study.data, source.fitted.candidate)
+        renewed = replace(source, fitted=replace(source.fitted, estimator=estimator))
+        renewed.thorough.update(source.thorough)
+        return renewed
+    data, estimator, findings = study.data, fit_on_all(study.data, study.candidates[0]), source.findings
+    with suppress(InputError):  # not every model has one
+        findings = replace(
+            findings, equation=findings.equation or winner_equation(study, study.candidates[0], estimator)
+        )
+    files = model_files(estimator, data.X, list(source.model.used), data.target)
+    return replace(source, findings=findings, model=replace(source.model, source=estimator), model_files=files)
 
 
-def _scheme(chosen: Chosen) -> Any:
+def _scheme(source: Source, found: Findings | LateFits) -> Any:
     """Folds suited to the new rows, going forward if the old ones did."""
-    scheme, splits = chosen.choice.design.scheme, chosen.choice.design.splits
-    if isinstance(scheme, Forward):
-        return scheme
+    splits = source.choice.evidence.predictions.splits
+    if isinstance(found.scheme, Forward):
+        return found.scheme
     forward = len(splits) > 1 and all(splits.train(at).max() < splits.test(at).min() for at in range(len(splits)))
     return Forward() if forward else "auto"
 
 
-def _earlier_choice(chosen: Chosen) -> list[Note]:
+def _earlier_choice(found: Findings | LateFits) -> list[Note]:
+    if len(found.candidates) == 1:
+        return [note for note in found.notes if note.code == "chosen_earlier"]
     message = (
-        f"This model was chosen earlier among {len(chosen.study.candidates):,} candidates. If many of these rows "
+        f"This model was chosen earlier among {len(found.candidates):,} candidates. If many of these rows "
         "took part in that choice, the estimate is not corrected for it: run `select` again for one that is."
     )
-    earlier = [note for note in chosen.study.notes if note.code == "chosen_earlier"]
-    return [Note("chosen_earlier", message, "verdict")] if len(chosen.study.candidates) > 1 else earlier
+    return [Note("chosen_earlier", message, "verdict")]

@@ -1,191 +1,137 @@
-"""The result of `select`."""
+"""The result of `select`, fresh or loaded."""
 
-import math
+import json
 from collections.abc import Mapping
-from functools import cached_property
 from pathlib import Path
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from outsample.core.arrays import Array, Bools, Floats
-from outsample.core.errors import InputError, unknown
-from outsample.core.notes import Note
+from outsample.checks.overlap import copied_rows
+from outsample.core.arrays import Array, Floats
+from outsample.core.dataset import Dataset
+from outsample.core.errors import InputError, require_choice
+from outsample.core.features import column_names, find_column, is_frame
 from outsample.core.placing import Place, require_free_file, write_file
 from outsample.core.predictions import Predictions
-from outsample.core.splits import all_rows
 from outsample.core.step import Estimator
-from outsample.evidence.calibration import Calibration, calibration
-from outsample.evidence.draws import Rescored
+from outsample.evidence.choice import Choice
 from outsample.evidence.estimate import Estimate
-from outsample.evidence.exceedance import Exceedance, exceedance
-from outsample.evidence.paired import beats, not_shown_worse
-from outsample.evidence.threshold import Threshold
-from outsample.evidence.verdict import verdict_sentences
-from outsample.fitting.choice import failure_notes
-from outsample.fitting.intervals import estimate_by
-from outsample.fitting.nested import Tuning, inner_scheme
-from outsample.metrics.lookup import find_metric, settle_metric
+from outsample.evidence.evidence import Evidence
+from outsample.evidence.findings import Importance
+from outsample.evidence.paired import Comparison
+from outsample.fitting.importance import KINDS, importance
+from outsample.fitting.study import check_level
 from outsample.predicting.coverage import Coverage, coverage
-from outsample.reading.habits import Habits, training_habits
-from outsample.render.markup import fragment
-from outsample.render.result import Result, plain
-from outsample.render.text import notes_text, paragraph, sections, table_text
-from outsample.selection.chosen import Chosen
-from outsample.selection.comparison import Comparison, compare_candidates
-from outsample.selection.importance import Importance, importance
-from outsample.selection.predicting import Predictor
-from outsample.selection.rescoring import estimate_guess, estimate_in, estimate_locked, rescored_guess
-from outsample.selection.summary import how_it_was_done, leaders, make_verdict
+from outsample.predicting.model import FittedModel
+from outsample.render.result import Result
+from outsample.runs.folder import REPORT, RESULTS, require_free_folder, write_folder
+from outsample.runs.model import warn_about_model
+from outsample.runs.run import Run, read_run, rows_digest
+from outsample.runs.trust import as_names
+from outsample.selection.judgement import Judgement
+from outsample.selection.late_fits import LateFits
+from outsample.selection.refitting import refit
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from outsample.selection.thorough import Thorough
+BOUND_METHODS = ("adaptive", "cv+", "jackknife+")
 
 
-class Selection(Result):
-    """A chosen model and how well it will do. Whatever takes further work is computed on first use."""
+class Selection(Judgement):
+    """A chosen model and how well it will do. Whatever takes further work is computed on first use.
 
-    def __init__(self, chosen: Chosen, interval: str) -> None:
-        self._chosen, self._interval = chosen, interval
-        self._study, self._choice = chosen.study, chosen.choice
-        self._predictor = Predictor(chosen)
-        self._files: Mapping[str, bytes] | None = None  # those of the run that it was loaded from
+    `table` has a row for each candidate: `name`, `train`, `cv`, `se`, `gap`, `tied`, `route` and `error`.
+    """
+
+    def __init__(self, source: LateFits | Run) -> None:
+        self._source = source
+        self._found = source.findings if isinstance(source, Run) else source
+        self._given = None if isinstance(source, Run) or source.index is None else pd.DataFrame(index=source.index)
 
     @property
     def best(self) -> str:
         """The chosen candidate's name."""
-        return self._chosen.candidate.name
+        return self._winner.name
 
     @property
     def best_params(self) -> dict[str, Any]:
-        return dict(self._chosen.candidate.params)
+        return dict(self._winner.params)
 
     @property
     def model(self) -> Estimator:
-        """The chosen candidate, refitted on all rows outside `test`. Its own `predict` ignores `threshold`."""
-        return self._chosen.model
+        """The chosen candidate, refitted on all rows outside `test`. It predicts what `predict` does."""
+        return self.fitted.with_cut
 
     @property
-    def threshold(self) -> Threshold | None:
-        """The cut that `predict` uses, with its recall and precision; None when it is the model's own."""
-        return self._chosen.threshold
-
-    @property
-    def task(self) -> str:
-        return self._study.data.task
-
-    @property
-    def metric(self) -> str:
-        return self._study.metric.name
+    def fitted(self) -> FittedModel:
+        """The model with its threshold, its margins and how it reads new rows."""
+        return self._source.model
 
     @property
     def features(self) -> list[Any]:
         """The columns that the model uses."""
-        return self._chosen.columns
+        return list(self._found.features)
 
     @property
     def classes(self) -> Array | None:
         """The labels, in the order of the columns of `predict_proba`."""
-        return self._study.data.target.classes
+        return self.fitted.target.classes
 
     @property
     def predictions(self) -> Predictions:
-        return self._choice.card.predictions
+        return self.evidence.predictions
 
-    @cached_property
-    def estimate(self) -> Estimate:
-        """How `model` will do on new data, corrected for having been chosen."""
-        tuning = Tuning(inner_scheme(self._choice.design.scheme), self._choice.rule.name)
-        return estimate_by(self._interval, self._study, self._choice, tuning)
+    @property
+    def evidence(self) -> Evidence:
+        source = self._source
+        return (source.choice if isinstance(source, Run) else source.fitted.choice).evidence  # with no late fit
 
-    @cached_property
-    def baseline(self) -> Estimate:
-        """How guessing without features will do."""
-        return estimate_guess(self._study, self._choice, self._guess)
-
-    @cached_property
-    def beats_baseline(self) -> bool:
-        """Whether the data shows the model to be better than guessing, allowing for how many were tried."""
-        return beats(self._choice.rescored, self._choice.winner, self._guess, self._study.confidence_level)
-
-    @cached_property
+    @property
     def test(self) -> Estimate | None:
         """The chosen model's score on the locked rows; None without `test=`."""
-        return None if self._study.locked is None else estimate_locked(self._chosen, self._study.locked)
-
-    @cached_property
-    def table(self) -> pd.DataFrame:
-        """A row for each candidate: `name`, `train`, `cv`, `se`, `gap`, `tied`, `route` and `error`."""
-        card, train = self._choice.card, self._training_scores
-        columns = {"name": self._study.names, "train": train, "cv": card.cv, "se": card.se}
-        columns |= {"gap": card.metric.sign * (card.cv - train), "tied": self._tied, "route": card.predictions.routes}
-        errors = pd.Series([card.errors.get(position) for position in range(len(card))], dtype=object)
-        return pd.DataFrame(columns).assign(error=errors)
+        return self._found.test
 
     @property
     def fold_scores(self) -> pd.DataFrame:
         """A row for each candidate and a column for each split."""
-        return pd.DataFrame(self._choice.card.fold_scores, index=pd.Index(self._study.names, name="name"))
+        names = [candidate.name for candidate in self._found.candidates]
+        return pd.DataFrame(self._found.fold_scores, index=pd.Index(names, name="name"))
 
-    @cached_property
-    def notes(self) -> tuple[Note, ...]:
-        from outsample.selection.second_opinions import second_opinions
-
-        study, choice = self._study, self._choice
-        ran = (*choice.design.notes, *failure_notes(study, choice.card.errors), *choice.card.predictions.notes)
-        return (*study.notes, *ran, *second_opinions(study, choice))
-
-    @cached_property
+    @property
     def checks(self) -> list[tuple[str, str]]:
         """Each check of the data in plain words, and whether it "fired", "passed" or "did not apply"."""
-        from outsample.checks.outcomes import outcomes
-
-        return list(outcomes(self._study.data, self.notes))
-
-    @cached_property
-    def versions(self) -> dict[str, str]:
-        """The versions of outsample, Python and the libraries behind these results."""
-        from outsample.selection.saving import current_versions
-
-        return current_versions()
-
-    def score(self, metric: Any) -> Estimate:
-        """The chosen model's estimate in another metric, with no new fit."""
-        return estimate_in(self._chosen, settle_metric(find_metric(metric), self._study.data.target))
+        return list(self._found.checks)
 
     def compare(self, a: str | int, b: str | int) -> Comparison:
         """Whether one of two candidates, given by name or position, is better than the other."""
-        return compare_candidates(self._study, self._choice, self._position(a), self._position(b))
-
-    def exceedance(self, x: Any = None, *, metric: Any = None) -> Any:
-        """The chance that the loss on a new case exceeds `x`; with no `x`, the whole curve, which can be called.
-
-        The loss is that of `metric`, by default the study's. For RMSE and R² it is the absolute error.
-        """
-        wanted = None if metric is None else settle_metric(find_metric(metric), self._study.data.target)
-        curve = self._exceedance if wanted is None else exceedance(self._chosen, wanted)
-        return curve if x is None else curve(x)
-
-    def calibration(self) -> Calibration:
-        """What happened against what was predicted: the curve, and its slope and intercept with intervals."""
-        return calibration(self._chosen)
+        return self._choice.compare(a, b)
 
     def importance(self, kind: str = "auto") -> Importance:
         """The "coefficients" where the model has them, and otherwise held-out "permutation" importance."""
-        if kind == "auto" or ("_importance" in vars(self) and kind == self._importance.kind):
-            return self._importance
-        return importance(self._chosen, kind)
+        require_choice("kind of importance called", kind, KINDS)
+        if kind == "auto" or isinstance(self._source, Run):
+            kept = self._found.importance
+            if kept is not None and kind in ("auto", kept.kind):
+                return kept
+        return importance(self._with_rows("This importance").fitted, kind)
+
+    def equation(self) -> Result:
+        """A linear model's intercept and coefficients in the columns' own units, with odds ratios for classes."""
+        if self._found.equation is None:
+            raise InputError("This run holds no equation. Only a linear model has one, and `refit` works it out.")
+        return self._found.equation
 
     def predict(self, X: Any) -> Array:
         """Predictions for new rows. A frame's columns are matched by name."""
-        return self._study.data.target.decode(self._predictions_for(X).values[0])
+        return self.fitted.target.decode(self.fitted.predictions(self.fitted.features(X)).values[0])
 
     def predict_proba(self, X: Any) -> Floats:
         """Probabilities for new rows, with a column for each of `classes`."""
-        predictions = self._predictions_for(X)
+        predictions = self.fitted.predictions(self.fitted.features(X))
         if predictions.scores is None or not predictions.probabilistic[0]:
             raise InputError(f"`{self.best}` gives no probabilities. Use `predict`.")
         return predictions.scores[0]
@@ -195,52 +141,71 @@ class Selection(Result):
 
         `method` is "adaptive", whose width suits the row, or "cv+" or "jackknife+", which refit the model.
         """
-        return self._predictor.intervals(self._respelled(X), confidence_level, method)
+        level, features = self._bound_level(confidence_level, method, "regression"), self.fitted.features(X)
+        if method == "adaptive":
+            return self.fitted.intervals(features, level)
+        self.fitted.predictions(features)  # the final model explains rows that cannot be predicted
+        return self._with_rows(f"`method={method!r}`").fold_models(method).intervals(features, level)
 
     def predict_set(self, X: Any, confidence_level: float = 0.9, *, method: str = "adaptive") -> list[list[Any]]:
         """For each row, one or more labels that hold its class with this chance. `method` is as for intervals."""
-        return self._predictor.sets(self._respelled(X), confidence_level, method)
+        level, features = self._bound_level(confidence_level, method, "classification"), self.fitted.features(X)
+        if method == "adaptive":
+            inside = self.fitted.sets(features, level)
+        else:
+            predicted = self.fitted.predictions(features).values[0]
+            inside = self._with_rows(f"`method={method!r}`").fold_models(method).sets(features, level)
+            empty = np.flatnonzero(~inside.any(axis=1))
+            inside[empty, predicted[empty]] = True
+        return [self.fitted.target.decode(np.flatnonzero(row)).tolist() for row in inside]
 
     def coverage(self, confidence_level: float = 0.9) -> Coverage:
         """How often the default intervals or sets held the truth on held-out rows, by segment."""
-        return coverage(self._chosen, self._predictor.margins, confidence_level)
+        return coverage(self._choice.held_out, self.fitted.learnt_margins, check_level(confidence_level))
+
+    def count_training_rows(self, rows: Dataset) -> int:
+        """How many of these rows the model was fitted on. A saved run can tell only whether they all are."""
+        if isinstance(self._source, LateFits):
+            return int(copied_rows(self._source.fitted.study.data, rows.X).sum())
+        return len(rows) * (rows_digest(rows, self.features) == self._found.digest)
 
     def plot(self) -> "Figure":
         """Training and held-out score against capacity."""
-        from outsample.selection.capacity import plot_capacity
+        from outsample.writeup.capacity import plot_capacity
 
-        return plot_capacity(self._chosen, self.table)
+        return plot_capacity(self._found.candidates, self.table, self._found.winner, self._choice.evidence.metric)
 
-    def thorough(self) -> "Thorough":
+    def thorough(self) -> SimpleNamespace:
         """The winner's `learning_curve` and the `shuffle_test` of the whole choice. A later `save` keeps them."""
-        return self._thorough
+        if not self.is_thorough:
+            self._with_rows("Running the learning curve and the shuffle test").run_thorough()
+        return SimpleNamespace(**self._found.thorough)
 
     @property
     def is_thorough(self) -> bool:
         """Whether `thorough` has been run, here or before the run was saved."""
-        return "_thorough" in vars(self)
-
-    def methods(self) -> str:
-        """A paragraph for a paper, which says how the model was chosen and assessed."""
-        from outsample.writeup.reporting import methods_paragraph
-
-        return methods_paragraph(self)
+        return bool(self._found.thorough)
 
     def report(self, path: Place, thorough: bool = False, overwrite: bool = False) -> Path:
         """Write one offline HTML file. `thorough` adds the learning curve and the shuffle test."""
-        from outsample.writeup.reporting import report_html
-
         require_free_file(path, overwrite)
-        return write_file(path, report_html(self, thorough=thorough).encode(), overwrite)
+        if thorough and isinstance(self._source, LateFits):
+            self.thorough()
+        return write_file(path, self._html(thorough).encode(), overwrite)
 
     def save(self, path: Place, *, overwrite: bool = False, report: bool = False) -> Path:
         """Write a run folder for `outsample.load`, with a `report.html` in it if `report`.
 
         If the model cannot be stored, the results still are, and a warning says why.
         """
-        from outsample.selection.saving import save
-
-        return save(self, path, overwrite, report)
+        require_free_folder(path, overwrite)
+        files = (self._source if isinstance(self._source, Run) else self._source.run()).files()
+        files[RESULTS] = json.dumps(self.to_dict(), indent=1, allow_nan=False).encode()
+        if report:
+            files[REPORT] = self._html(self.is_thorough).encode()
+        written = write_folder(path, files, overwrite)
+        warn_about_model(files)
+        return written
 
     def refit(self, X: Any, y: Any = None, **options: Any) -> "Selection":
         """A new Selection with the chosen model fitted to these rows. No other candidate is tried.
@@ -249,103 +214,61 @@ class Selection(Result):
         `y`, groups, times and weights are by default the columns of those names. `options` are `cv` and the
         arguments that all studies share.
         """
-        from outsample.selection.refitting import refit
-
-        return refit(self, self._respelled(X), y, options)
+        return Selection(refit(self._source, X, y, options))
 
     @property
-    def reading(self) -> str:
-        return " ".join(self._sentences)
+    def _choice(self) -> Choice:
+        return self._source.choice
 
-    def to_dict(self) -> dict[str, Any]:
-        data = self._study.data
-        facts = {"task": self.task, "target": data.target.name, "rows": len(data), "features": self.features}
-        facts |= {"classes": self.classes, "metric": self.metric, "best": self.best, "best_params": self.best_params}
-        estimates = {"estimate": self.estimate, "baseline": self.baseline, "test": self.test}
-        facts |= {name: each and each.summary() for name, each in estimates.items()}
-        facts |= {"beats_baseline": self.beats_baseline, "threshold": self.threshold, "reading": self.reading}
-        return plain(
-            facts | {"how": self._how, "seed": self._study.seed, "candidates": self.table, "notes": self.notes}
+    @property
+    def _winner(self) -> Any:
+        source = self._source
+        return (
+            source.fitted.candidate
+            if isinstance(source, LateFits)
+            else source.findings.candidates[source.findings.winner]
         )
 
-    def __str__(self) -> str:
-        details = "\n".join(filter(None, [paragraph(self._how, "How"), notes_text(self.notes)]))
-        table = table_text(self._leaders) if len(self._leaders) > 1 else ""
-        return sections("\n".join(map(paragraph, self._sentences)), details, table)
+    def _column(self, name: Any) -> tuple[str, Array]:
+        source = self._with_rows(f"Scoring by `{name}`, which `select` was not given as `by`,")
+        X = source.fitted.study.data.X
+        columns: Mapping[Any, Any] = {**dict.fromkeys(column_names(X) if is_frame(X) else ()), **source.aside}
+        found = find_column(list(columns), name)
+        return str(found), np.asarray(X[found] if columns[found] is None else columns[found])
 
-    def _repr_html_(self) -> str:
-        notes = [note for note in self.notes if note.kind != "verdict"]
-        return fragment([*self._sentences, self._how], self._leaders, notes)
+    def _with_rows(self, what: str) -> LateFits:
+        if isinstance(self._source, Run):
+            raise InputError(f"{what} needs the training rows, which a saved run does not hold. Run `select` again.")
+        return self._source
 
-    @cached_property
-    def _exceedance(self) -> Exceedance:
-        return exceedance(self._chosen, self._study.metric)
+    def _bound_level(self, level: float, method: str, task: str) -> float:
+        require_choice("method called", method, BOUND_METHODS)
+        if self.fitted.target.task != task:
+            kind, other = ("classes", "predict_set") if task == "regression" else ("a quantity", "predict_interval")
+            raise InputError(f"The target is {kind}, so use `{other}`.")
+        return check_level(level)
 
-    @cached_property
-    def _importance(self) -> Importance:
-        return importance(self._chosen, "auto")
+    def _fields(self) -> dict[str, Any]:
+        facts = {"features": self.features, "best": self.best, "best_params": self.best_params}
+        test = self.test and self.test.summary()
+        return facts | {"test": test, "seed": self._choice.evidence.seed, "candidates": self.table}
 
-    @cached_property
-    def _thorough(self) -> "Thorough":
-        from outsample.selection.thorough import thorough
 
-        return thorough(self._chosen)
+def load(path: Place, *, trust: Any = ()) -> Selection:
+    """Open a run that `Selection.save` or `outsample select --out` wrote. Load only runs that you trust.
 
-    @cached_property
-    def _habits(self) -> Habits:
-        return training_habits(self._study.data, self.features)
+    Nothing is unpickled. The results always open; the model is loaded and checked when it is first used.
 
-    @cached_property
-    def _digest(self) -> str:
-        from outsample.selection.run_record import rows_digest
+    Parameters
+    ----------
+    path : str or Path
+        The run's folder.
+    trust : list of str or type
+        Classes and functions outside the fixed list that the model may use, such as your own transformer.
 
-        return rows_digest(self._study.data, self.features)
-
-    @cached_property
-    def _guess(self) -> Rescored:
-        return rescored_guess(self._study, self._choice)
-
-    @cached_property
-    def _tied(self) -> Bools:
-        return not_shown_worse(self._choice.rescored, self._study.confidence_level)
-
-    @cached_property
-    def _training_scores(self) -> Floats:
-        scored = np.flatnonzero(~np.isnan(self._choice.card.cv))
-        scores = np.full(len(self._choice.card), np.nan)
-        scores[scored] = self._study.only(scored.tolist()).score(all_rows(len(self._study.data))).cv
-        return scores
-
-    @cached_property
-    def _sentences(self) -> list[str]:
-        unbounded = math.isinf(self.estimate.high - self.estimate.low) and self.task == "regression"
-        fallback = self.score("mae") if unbounded and self.metric != "mae" else None
-        estimates = (self.estimate, self.baseline, self.test, fallback)
-        first, second, *rest = verdict_sentences(
-            make_verdict(self._chosen, *estimates, self.beats_baseline, self._tied)
-        )
-        return [first, second, *(note.message for note in self.notes if note.kind == "verdict"), *rest]
-
-    @property
-    def _how(self) -> str:
-        return how_it_was_done(self._chosen, self._interval)
-
-    @property
-    def _leaders(self) -> pd.DataFrame:
-        return leaders(self._chosen, self._tied)
-
-    def _respelled(self, X: Any) -> Any:
-        """`read_table` keeps each file's commonest spelling of a label. Any other table is left as it is."""
-        return self._habits.respelled(X) if isinstance(X, pd.DataFrame) and "written" in X.attrs else X
-
-    def _predictions_for(self, X: Any) -> Predictions:
-        return self._chosen.predictions(self._chosen.features(self._respelled(X)))
-
-    def _position(self, candidate: str | int) -> int:
-        names = self._study.names
-        if candidate not in names and candidate not in range(len(names)):
-            raise unknown("candidate", candidate, names)
-        position = names.index(candidate) if isinstance(candidate, str) else int(candidate)
-        if position in self._choice.card.errors:
-            raise InputError(f"`{names[position]}` has no score: {self._choice.card.errors[position]}")
-        return position
+    Raises
+    ------
+    InputError
+        If the folder is not a run, is damaged, or has a newer format.
+    """
+    return Selection(read_run(path, as_names(trust)))

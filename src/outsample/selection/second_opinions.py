@@ -17,12 +17,13 @@ from outsample.core.folds import Folds
 from outsample.core.forward import Forward
 from outsample.core.metric import Metric
 from outsample.core.notes import Note
-from outsample.core.schemes import is_given
-from outsample.evidence.estimate import estimate_choice
-from outsample.evidence.verdict import figures, rounded
-from outsample.fitting.choice import Choice, choose, make_design
+from outsample.core.schemes import Design, is_given
+from outsample.evidence.choice import Choice
+from outsample.fitting.choice import choose, make_design
+from outsample.fitting.crowding import with_crowding
 from outsample.fitting.study import Study
 from outsample.models.log_target import PREFIX
+from outsample.render.text import figures, rounded
 from outsample.selection.grid_edges import edge_notes, error_size
 
 FEWEST_FOLDS, MOST_FOLDS = 3, 5
@@ -32,23 +33,23 @@ GIVEAWAY_WORSENING = 2.0
 LEAST_SHORTFALL = 0.05
 
 
-def second_opinions(study: Study, choice: Choice) -> list[Note]:
+def second_opinions(study: Study, design: Design, choice: Choice) -> list[Note]:
     """Notes on a column that gives the target away, on undeclared groups and time, and on the grid's edge."""
     study = replace(study, locked=None, options=replace(study.options, checkpoint=None))
     notes: list[Note] = []
     for opinion in (_giveaway, _other_groups, _future, _retransformation):
         # A question that these rows cannot answer is no reason to withhold the main result.
         with suppress(InputError):
-            notes.extend(opinion(study, choice))
+            notes.extend(opinion(study, design, choice))
     return notes + edge_notes(study, choice)
 
 
-def _giveaway(study: Study, choice: Choice) -> Iterator[Note]:
+def _giveaway(study: Study, design: Design, choice: Choice) -> Iterator[Note]:
     columns = giveaway_columns(study.data)
     if not columns:
         return
     blinded = study.on(replace(study.data, X=_flattened(study.data.X, columns)))
-    other = choose(blinded, choice.design, choice.rule.name)
+    other = choose(blinded, design, choice.rule.name)
     if _clearly_worse(study.metric, choice, other, GIVEAWAY_WORSENING):
         it, it_is = ("it", "it is") if len(columns) == 1 else ("them", "they are")
         message = (
@@ -73,8 +74,8 @@ def _flattened(X: Features, columns: list[Hashable]) -> Features:
     return X
 
 
-def _other_groups(study: Study, choice: Choice) -> Iterator[Note]:
-    if found := _first_worse(study, choice, possible_groups(study.data, study.notes), Folds(_folds(choice))):
+def _other_groups(study: Study, design: Design, choice: Choice) -> Iterator[Note]:
+    if found := _first_worse(study, design, choice, possible_groups(study.data, study.notes), Folds(_folds(design))):
         name, scores = found
         message = (
             f"The estimate is for rows whose {named(study.data.X, [name])} the model has seen before. "
@@ -83,10 +84,10 @@ def _other_groups(study: Study, choice: Choice) -> Iterator[Note]:
         yield Note("possible_groups", message, "verdict")
 
 
-def _future(study: Study, choice: Choice) -> Iterator[Note]:
-    if isinstance(choice.design.scheme, Forward):
+def _future(study: Study, design: Design, choice: Choice) -> Iterator[Note]:
+    if isinstance(design.scheme, Forward):
         return
-    if found := _first_worse(study, choice, possible_times(study.data), Forward(_folds(choice))):
+    if found := _first_worse(study, design, choice, possible_times(study.data), Forward(_folds(design))):
         name, scores = found
         message = (
             f"The estimate is for rows from the same period. With the latest by `{name}` held out, {scores}. "
@@ -96,10 +97,10 @@ def _future(study: Study, choice: Choice) -> Iterator[Note]:
 
 
 def _first_worse(
-    study: Study, choice: Choice, suspects: Suspects, scheme: Folds | Forward
+    study: Study, design: Design, choice: Choice, suspects: Suspects, scheme: Folds | Forward
 ) -> tuple[Hashable, str] | None:
     """The first suspect column under which the winner does clearly worse, and both scores in words."""
-    if is_given(choice.design.scheme):
+    if is_given(design.scheme):
         return None
     for name, data in suspects:
         alone = study.only([choice.winner]).on(data)
@@ -109,9 +110,9 @@ def _first_worse(
     return None
 
 
-def _retransformation(study: Study, choice: Choice) -> Iterator[Note]:
+def _retransformation(study: Study, design: Design, choice: Choice) -> Iterator[Note]:
     """A model of the logarithm predicts typical values, which lie below the mean of a skewed target."""
-    card, winner = choice.card, study.candidates[choice.winner]
+    card, winner = choice.evidence.card, study.candidates[choice.winner]
     if winner.named_family and winner.family.startswith(PREFIX):
         totals = np.average([card.predictions.values[choice.winner], card.target.values], 1, card.row_weights)
         if totals[0] <= (1 - LEAST_SHORTFALL) * totals[1]:
@@ -122,19 +123,19 @@ def _retransformation(study: Study, choice: Choice) -> Iterator[Note]:
             yield Note("retransformation", message)
 
 
-def _folds(choice: Choice) -> int:
-    return min(max(len(choice.design.splits), FEWEST_FOLDS), MOST_FOLDS)
+def _folds(design: Design) -> int:
+    return min(max(len(design.splits), FEWEST_FOLDS), MOST_FOLDS)
 
 
 def _score(study: Study, choice: Choice) -> str:
     """Corrected for the choice and rounded, as the headline is."""
-    estimate = estimate_choice(study, choice)
+    estimate = with_crowding(choice, study.data, [study.candidates[choice.winner]], study.options).estimate()
     return rounded(estimate.value, figures(estimate))
 
 
 def _clearly_worse(metric: Metric, first: Choice, second: Choice, factor: float) -> bool:
     """Whether the second score is worse by more than chance, and its error is `factor` times as large."""
-    scores = [float(each.card.cv[each.winner]) for each in (first, second)]
-    noise = math.hypot(*(np.nan_to_num(each.card.se[each.winner]) for each in (first, second)))
+    scores = [float(each.evidence.card.cv[each.winner]) for each in (first, second)]
+    noise = math.hypot(*(np.nan_to_num(each.evidence.card.se[each.winner]) for each in (first, second)))
     worsening = metric.sign * (scores[1] - scores[0])
     return worsening > max(STANDARD_ERRORS * noise, (factor - 1) * error_size(metric, scores[0]))

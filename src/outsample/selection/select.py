@@ -1,16 +1,29 @@
 """Which model should I use, and how well will it do?"""
 
+from dataclasses import replace
 from os import PathLike
 from typing import Any
 
+import numpy as np
+
+from outsample.core.arrays import Array
+from outsample.core.dataset import Dataset
+from outsample.core.features import as_features, column_names, is_frame
+from outsample.core.inputs import is_ungrouped, match_rows
 from outsample.core.target import Task
+from outsample.core.vectors import as_vector
+from outsample.evidence.subgroups import label_rows
 from outsample.fitting.choice import choose, make_design
 from outsample.fitting.intervals import check_interval
 from outsample.fitting.study import prepare
-from outsample.selection.chosen import check_threshold, refit_winner
+from outsample.fitting.winner import crown
+from outsample.metrics.cuts import read_costs, settle_cutting
+from outsample.selection.judgement import read_by
+from outsample.selection.late_fits import LateFits
 from outsample.selection.result import Selection
 
 MOST_SCORES_KEPT = 100_000_000  # cells; beyond this, class scores are kept only when the choice needs them
+MOST_GROUPS_NAMED = 12
 
 
 def select(
@@ -22,6 +35,8 @@ def select(
     interval: str = "corrected",
     test: Any = None,
     threshold: str | float | None = "auto",
+    costs: tuple[float, float] | None = None,
+    by: Any = None,
     cv: Any = "auto",
     metric: Any = None,
     groups: Any = None,
@@ -53,7 +68,12 @@ def select(
         Rows that are locked away and scored once, for the chosen model only.
     threshold : "auto", float or None
         For two classes. "auto" is the cut with the best held-out balanced accuracy when the metric ranks rows,
-        and otherwise the model's own. None is always the model's own.
+        the cheapest cut with `costs`, and otherwise the model's own. None is always the model's own. Every score
+        of labels, the choice included, is at this cut.
+    costs : (float, float), optional
+        For two classes, the cost of a false alarm and of a miss. The estimate is then the mean cost of a case.
+    by : column name, list of names, or values, optional
+        The score is also given for each of their values, and kept with the run. A named column stays a feature.
     cv : "auto", int, float, Folds, Forward, "loo", fold labels, splitter or list of (train, test)
         "auto", a number of folds or a fraction to hold out are shuffled, stratified, by group or forward in time
         as the data needs. The rest are taken exactly as given.
@@ -106,9 +126,28 @@ def select(
         progress=progress,
         shortcuts=shortcuts,
     )
+    if cost := read_costs(costs, study.data.target):
+        study = replace(study, metric=cost, chosen_by=study.chosen_by if metric is None else study.metric)
+    study = replace(study, cutting=settle_cutting(threshold, study.metric, study.data.target))
     check_interval(interval, study)
-    check_threshold(threshold, study.data)
+    table, data = as_features(X), study.data
+    aside, subgroups = _set_aside(table, groups, data), read_by(by, table, data)
+    name = data.roles.get("groups", "groups")
+    if data.unit != "rows" and data.n_units <= MOST_GROUPS_NAMED and name not in (each.column for each in subgroups):
+        subgroups.append(label_rows(name, aside[name], data))
     design = make_design(study, cv)
     cells = len(study.candidates) * len(design.splits.test_rows) * study.data.target.n_classes
-    choice = choose(study, design, rule, keep_scores=cells <= MOST_SCORES_KEPT or threshold not in ("auto", None))
-    return Selection(refit_winner(study, choice, threshold), interval)
+    choice = choose(study, design, rule, keep_scores=cells <= MOST_SCORES_KEPT)
+    return Selection(LateFits(crown(study, design, choice), interval, subgroups, aside, getattr(table, "index", None)))
+
+
+def _set_aside(table: Any, groups: Any, data: Dataset) -> dict[str, Array]:
+    """The groups, and the columns that were taken out of the features, in the rows of `data`."""
+    name, features = data.roles.get("groups", "groups"), set(column_names(data.X))
+    names = [own for own in column_names(table) if own not in features or str(own) == name] if is_frame(table) else []
+    aside = {str(own): np.asarray(table[own])[data.rows] for own in names}
+    if not (groups is None or isinstance(groups, str | int) or is_ungrouped(groups)):
+        aside[name] = as_vector(match_rows({"X": table, "groups": groups})["groups"], "groups", data.n_given)[data.rows]
+    elif data.groups is not None:
+        aside.setdefault(name, data.groups)
+    return aside

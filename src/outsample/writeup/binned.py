@@ -6,8 +6,8 @@ from matplotlib.ticker import MaxNLocator
 from sklearn.metrics import roc_curve
 
 from outsample.core.arrays import Floats, Ints
+from outsample.evidence.evidence import HeldOut
 from outsample.evidence.exceedance import Exceedance
-from outsample.selection.held_out import HeldOut
 
 ROWS_PER_BIN = 20
 LEAST_BIN_ROWS = 5

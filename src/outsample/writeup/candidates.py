@@ -1,29 +1,31 @@
 """The report's sections on how the candidates compare."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from outsample.core.interval import Interval
 from outsample.core.notes import counted
+from outsample.evidence.choice import Choice
+from outsample.evidence.findings import Findings
+from outsample.render.plots import plot_intervals
 from outsample.render.text import number
+from outsample.writeup.capacity import plot_capacity
 from outsample.writeup.page import Block, Table, Text, chart
 from outsample.writeup.plots import CHOSEN, MOST_POINTS, TIED, WORSE, plot_named, plot_ranked
-
-if TYPE_CHECKING:
-    from outsample.selection.result import Selection
 
 MOST_NAMED = 15
 MOST_FAMILIES = 10
 FAILED = "failed"
 
 
-def candidates(selection: "Selection") -> Iterator[Block]:
-    table, metric = _ranked(selection), selection._chosen.study.metric
+def candidates(findings: Findings, choice: Choice) -> Iterator[Block]:
+    table, metric = _ranked(findings, choice), choice.evidence.metric
     scored = table[table["standing"] != FAILED]
     yield Text(_counts(table))
-    scale = (metric.label, selection.baseline.value, metric.sign)
+    scale = (metric.label, findings.baseline.value, metric.sign)
     caption = "Cross-validated score ± one standard error."
     if len(scored) > MOST_NAMED:
         caption += " Named are the chosen candidate, the best of each kind, and the next best."
@@ -36,33 +38,50 @@ def candidates(selection: "Selection") -> Iterator[Block]:
     yield Table(table[list(headings)].rename(columns=headings), "The scores as a table")
 
 
-def training(selection: "Selection") -> Iterator[Block]:
-    chosen = selection._chosen
-    train, cv = selection.table.loc[chosen.choice.winner, ["train", "cv"]]
+def given_models(findings: Findings, choice: Choice) -> Iterator[Block]:
+    table = _ranked(replace(findings, table=findings.table.rename(columns={"value": "cv"})), choice)
+    yield Text(_counts(table))
+    rows = table.head(MOST_NAMED).itertuples()
+    intervals = {row.name: Interval(row.cv, row.low, row.high, np.nan) for row in rows}
+    caption = f"Each model's own score, with its {100 * findings.estimate.confidence_level:g}% interval."
+    caption += f" Shown are the best {MOST_NAMED}." * (len(table) > MOST_NAMED)
+    figure = plot_intervals(intervals, findings.estimate.metric_words, stressed=[choice.name])
+    yield chart(
+        "models",
+        figure,
+        f"{caption} Models are compared row by row, so intervals that overlap prove no tie.",
+        wide=True,
+    )
+    headings = {"name": "Model", "cv": "Score", "low": "Low", "high": "High", "standing": "Standing"}
+    yield Table(table[list(headings)].rename(columns=headings), "The scores as a table")
+
+
+def training(findings: Findings, choice: Choice) -> Iterator[Block]:
+    train, cv = findings.table.loc[findings.winner, ["train", "cv"]]
     yield Text(
-        f"The chosen model's {chosen.study.metric.label} is {number(train)} on the rows that it was fitted to, and "
+        f"The chosen model's {choice.evidence.metric.label} is {number(train)} on the rows that it was fitted to, and "
         f"{number(cv)} on held-out rows. Only held-out scores tell how a model will do."
     )
-    if len(selection.table) > 1:
+    if len(findings.table) > 1:
         caption = (
             "A wide gap between training and held-out scores marks overfitting. Two poor scores close together mark "
             "underfitting."
         )
-        figure = selection.plot()
+        figure = plot_capacity(findings.candidates, findings.table, findings.winner, choice.evidence.metric)
         for line in (line for axes in figure.axes for line in axes.lines):
             line.set_markevery(-(-len(line.get_path()) // MOST_POINTS))
         yield chart("training", figure, caption, wide=True)
 
 
-def _ranked(selection: "Selection") -> pd.DataFrame:
+def _ranked(findings: Findings, choice: Choice) -> pd.DataFrame:
     """From the best score down, with each candidate's `family` and `standing`."""
-    study, table = selection._chosen.study, selection.table
-    reasons = [table.index == selection._chosen.choice.winner, table["cv"].isna(), table["tied"]]
+    entries, table = findings.candidates, findings.table
+    reasons = [table.index == findings.winner, table["cv"].isna(), table["tied"]]
     table = table.assign(
-        family=[candidate.words for candidate in study.candidates],
+        family=[candidate.words for candidate in entries],
         standing=np.select(reasons, [CHOSEN, FAILED, TIED], WORSE),
     )
-    return table.iloc[np.lexsort((study.ranks, study.metric.sign * table["cv"]))]
+    return table.iloc[np.lexsort(([entry.rank for entry in entries], choice.evidence.metric.sign * table["cv"]))]
 
 
 def _leading(scored: pd.DataFrame) -> pd.DataFrame:

@@ -1,17 +1,23 @@
 """The report's sections on where the chosen model goes wrong."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from outsample.core.errors import InputError
-from outsample.evidence.exceedance import MISTAKE
+from outsample.core.notes import counted
+from outsample.evidence.calibration import calibration as calibrate
+from outsample.evidence.choice import Choice
+from outsample.evidence.evidence import HeldOut
+from outsample.evidence.exceedance import MISTAKE, exceedance
+from outsample.evidence.findings import Findings
+from outsample.evidence.subgroups import FEWEST_SHOWN
+from outsample.evidence.thresholds import thresholds
+from outsample.metrics.builtin import BRIER
 from outsample.render.plots import MOST_CURVES, plot_calibration
 from outsample.render.text import number
-from outsample.selection.held_out import HeldOut, held_out
 from outsample.writeup import binned
-from outsample.writeup.page import Block, Text, chart
+from outsample.writeup.page import Block, Table, Text, chart
 from outsample.writeup.plots import (
     plot_confusion,
     plot_loss_curve,
@@ -20,16 +26,13 @@ from outsample.writeup.plots import (
     plot_roc,
 )
 
-if TYPE_CHECKING:
-    from outsample.selection.result import Selection
-
 LEAST_ROWS = 10
 MOST_CLASSES = 12
 
 
-def residuals(selection: "Selection") -> Iterator[Block]:
-    held = _enough_rows(selection)
-    yield Text(selection.calibration().reading)
+def residuals(findings: Findings, choice: Choice) -> Iterator[Block]:
+    held = _enough_rows(choice)
+    yield Text(calibrate(choice.held_out).reading)
     if len(bands := binned.residual_bands(held)) > 1:
         caption = (
             "Held-out residuals, in bins of the prediction. A mean that bends away from zero is a pattern that the "
@@ -42,8 +45,8 @@ def residuals(selection: "Selection") -> Iterator[Block]:
     yield chart("residuals", plot_residual_shares(*binned.residual_shares(held)), caption)
 
 
-def confusion_matrix(selection: "Selection") -> Iterator[Block]:
-    held = held_out(selection._chosen)
+def confusion_matrix(findings: Findings, choice: Choice) -> Iterator[Block]:
+    held = choice.held_out
     totals = binned.confusion(held, MOST_CLASSES)
     caption = "Of each class's held-out rows, the percentage that got each prediction."
     if len(totals) < held.target.n_classes:
@@ -57,8 +60,8 @@ def confusion_matrix(selection: "Selection") -> Iterator[Block]:
     yield chart("confusion", plot_confusion(totals, counts=bool((held.sample.weights == 1).all())), caption)
 
 
-def roc(selection: "Selection") -> Iterator[Block]:
-    held = _enough_rows(selection)
+def roc(findings: Findings, choice: Choice) -> Iterator[Block]:
+    held = _enough_rows(choice)
     target = held.target
     if held.scores is None:
         raise InputError("A ROC curve needs probabilities or decision values, and there are none for this model.")
@@ -75,9 +78,9 @@ def roc(selection: "Selection") -> Iterator[Block]:
     yield chart("roc", plot_roc(binned.FALSE_RATES, curves, _error_rates(held)), caption)
 
 
-def calibration(selection: "Selection") -> Iterator[Block]:
-    _enough_rows(selection)
-    found = selection.calibration()
+def calibration(findings: Findings, choice: Choice) -> Iterator[Block]:
+    _enough_rows(choice)
+    found = calibrate(choice.held_out)
     yield Text(found.reading)
     caption = (
         f"How often it happened against the predicted probability, in bins, with {100 * found.confidence_level:g}% "
@@ -89,13 +92,13 @@ def calibration(selection: "Selection") -> Iterator[Block]:
     yield chart("calibration", plot_calibration(curves, probabilities=True), caption)
 
 
-def losses(selection: "Selection") -> Iterator[Block]:
-    held, curve = _enough_rows(selection), selection.exceedance()
+def losses(findings: Findings, choice: Choice) -> Iterator[Block]:
+    held, curve = _enough_rows(choice), findings.exceedance or exceedance(choice.held_out, choice.evidence.metric)
     if curve.loss == MISTAKE:
         yield Text(curve.reading)
         if not held.probabilistic:
             raise InputError("With no probabilities a prediction is only right or wrong, so there is no curve to draw.")
-        curve = selection.exceedance(metric="brier")
+        curve = exceedance(held, BRIER)
         yield Text(
             "The Brier score tells a near miss from a confident mistake: it is the probabilities' squared error."
         )
@@ -108,8 +111,36 @@ def losses(selection: "Selection") -> Iterator[Block]:
     yield chart("losses", plot_loss_curve(binned.loss_curve(curve), curve.loss), caption)
 
 
-def _enough_rows(selection: "Selection") -> HeldOut:
-    held = held_out(selection._chosen)
+def decisions(findings: Findings, choice: Choice) -> Iterator[Block]:
+    found = thresholds(choice.evidence, _enough_rows(choice))
+    yield Text(found.reading)
+    caption = "What each threshold finds and clears, with pointwise bands."
+    if found.probabilities:
+        caption += (
+            " Net benefit is the share of cases rightly flagged, less the false alarms weighted by the odds of the "
+            "threshold. The model is worth using where its curve is above both other lines."
+        )
+    yield chart("thresholds", found.plot(), caption, wide=True)
+    yield Table(
+        found.brief.rename(columns=lambda name: name.replace("_", " ").capitalize()), "Some thresholds as a table"
+    )
+
+
+def subgroups(findings: Findings, choice: Choice) -> Iterator[Block]:
+    for at, found in enumerate(findings.subgroups):
+        yield Text(found.reading)
+        shown = found.shown
+        if shown["value"].notna().any():
+            caption = "Each subgroup's score with its interval. The dotted line is the score on all these rows"
+            caption += ", and a red diamond is clearly worse than the rest." if shown["worse"].any() else "."
+            yield chart(f"subgroups-{at}", found.plot(shown), caption, wide=True)
+            yield Table(shown.rename(columns=str.capitalize), "The subgroups as a table")
+        if hidden := len(found.table) - len(shown):
+            yield Text(f"Not shown: {counted(hidden, 'subgroup')} of fewer than {FEWEST_SHOWN} rows.", "absent")
+
+
+def _enough_rows(choice: Choice) -> HeldOut:
+    held = choice.held_out
     if held.sample.n_rows < LEAST_ROWS:
         raise InputError(f"With fewer than {LEAST_ROWS} held-out rows, this chart would give single rows away.")
     return held

@@ -1,19 +1,17 @@
-"""A selection's methods, as a paragraph for a paper."""
+"""The methods, as a paragraph for a paper."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from outsample.core.notes import counted
-from outsample.evidence.verdict import figures, rounded, with_interval
-from outsample.render.text import number, printable
-from outsample.selection.chosen import Chosen
-from outsample.selection.summary import in_words
-from outsample.writeup.methods_design import data_sentences, quoted, series, split_sentences
+from outsample.evidence.calibration import calibration
+from outsample.evidence.choice import Choice
+from outsample.evidence.findings import Findings
+from outsample.metrics.builtin import Cost
+from outsample.render.text import figures, number, printable, rounded, series, with_interval
+from outsample.writeup.methods_design import data_sentences, quoted, split_sentences
 from outsample.writeup.methods_interval import interval_sentences, locked_sentence
-
-if TYPE_CHECKING:
-    from outsample.selection.result import Selection
 
 MOST_FAMILIES = 10
 
@@ -35,35 +33,57 @@ _CAVEATS = {
 }
 
 
-def methods_paragraph(selection: "Selection") -> str:
+def methods_paragraph(findings: Findings, choice: Choice) -> str:
     """The data, the candidates, the splits, the choice, the interval, the results and the software, in plain text."""
-    chosen, versions = selection._chosen, selection.versions
+    versions = findings.versions
     sentences = [
-        *data_sentences(chosen.study),
-        *_candidates(chosen),
-        *split_sentences(chosen),
-        _choice(chosen),
-        *_threshold(chosen),
-        *interval_sentences(chosen, selection.estimate.method),
-        *_results(selection),
-        *dict.fromkeys(_CAVEATS[note.code] for note in selection.notes if note.code in _CAVEATS),
+        *data_sentences(findings, choice.evidence.data),
+        *(_selection if findings.call == "select" else _given_models)(findings, choice),
+        *_threshold(findings, choice),
+        *interval_sentences(choice, findings.estimate.method),
+        *_results(findings, choice),
+        *dict.fromkeys(_CAVEATS[note.code] for note in findings.notes if note.code in _CAVEATS),
         f"The analysis used outsample {versions['outsample']} and scikit-learn {versions['scikit-learn']}, with "
-        f"random seed {chosen.study.seed}.",
+        f"random seed {choice.evidence.seed}.",
     ]
     return printable(" ".join(sentences))
 
 
-def _candidates(chosen: Chosen) -> Iterator[str]:
-    candidates, left_out = chosen.study.candidates, chosen.study.data.left_out
+def _selection(findings: Findings, choice: Choice) -> Iterator[str]:
+    yield from _candidates(findings, choice)
+    yield from split_sentences(findings, choice)
+    refit = f"on all {len(choice.evidence.data):,} rows, with {counted(len(findings.features), 'input column')}"
+    if len(findings.candidates) == 1:
+        yield f"The final model was fitted {refit}."
+        return
+    rule, winner = choice.rule.name, findings.candidates[findings.winner].in_words
+    order = "" if rule == "best" else ", taking kinds of model in the order listed and settings by their flexibility"
+    metric = "" if choice.chosen_by is None else f", scoring by the {choice.chosen_by.label} for this purpose"
+    yield f"We chose {_RULES[rule]}{order}{metric}. This was {winner}, which we refitted {refit}."
+
+
+def _given_models(findings: Findings, choice: Choice) -> Iterator[str]:
+    weighted = "" if choice.evidence.data.weights is None else ", with the rows weighted"
+    if len(findings.candidates) == 1:
+        yield f"The model, {choice.name}, had been fitted beforehand and was applied unchanged{weighted}."
+    else:
+        yield (
+            f"We compared the predictions of {len(findings.candidates):,} models that had been fitted beforehand"
+            f"{weighted}, and chose the one with the best {choice.evidence.metric.label}, {quoted(choice.name)}."
+        )
+
+
+def _candidates(findings: Findings, choice: Choice) -> Iterator[str]:
+    candidates, left_out = findings.candidates, choice.evidence.data.left_out
     if len(candidates) == 1:
-        yield f"We assessed one model, {in_words(chosen.candidate)}."
+        yield f"We assessed one model, {candidates[0].in_words}."
     else:
         sizes = Counter(candidate.words for candidate in candidates)
         kinds = [words if size == 1 else f"{words} ({size:,} settings)" for words, size in sizes.items()]
         if len(kinds) > MOST_FAMILIES:
             kinds[MOST_FAMILIES - 1 :] = [f"{len(kinds) - MOST_FAMILIES + 1:,} other kinds"]
         yield f"We compared {len(candidates):,} candidate models: {series(kinds)}."
-    if failed := len(chosen.choice.card.errors):
+    if failed := int(findings.table["error"].notna().sum()):
         yield f"Of these, {failed:,} could not be fitted or scored and {'was' if failed == 1 else 'were'} excluded."
     built_in = [candidate.named_family for candidate in candidates]
     if any(built_in):
@@ -74,43 +94,67 @@ def _candidates(chosen: Chosen) -> Iterator[str]:
         yield f"We left {counted(len(left_out), 'identifier or constant column')} out{whose}."
 
 
-def _choice(chosen: Chosen) -> str:
-    refit = f"on all {len(chosen.study.data):,} rows, with {counted(len(chosen.columns), 'input column')}"
-    if len(chosen.study.candidates) == 1:
-        return f"The final model was fitted {refit}."
-    rule = chosen.choice.rule.name
-    order = "" if rule == "best" else ", taking kinds of model in the order listed and settings by their flexibility"
-    return f"We chose {_RULES[rule]}{order}. This was {in_words(chosen.candidate)}, which we refitted {refit}."
-
-
-def _threshold(chosen: Chosen) -> Iterator[str]:
-    cut, target = chosen.threshold, chosen.study.data.target
-    if cut is None or target.classes is None:
+def _threshold(findings: Findings, choice: Choice) -> Iterator[str]:
+    cut, cutting, metric, target = (
+        findings.threshold,
+        choice.evidence.cutting,
+        choice.evidence.metric,
+        choice.evidence.data.target,
+    )
+    if isinstance(metric, Cost):
+        yield f"A false alarm was taken to cost {metric.costs[0]:g}, and a miss {metric.costs[1]:g}."
+    if cut is None or cutting is None or target.classes is None:
         return
     rule = (
         f"A case is called {quoted(target.classes[target.positive])} when its "
         f"{'predicted probability' if cut.on_probabilities else 'decision value'} is at least {number(cut.value)}"
     )
-    if isinstance(chosen.wanted_threshold, str):
-        yield (
-            f"{rule}, the threshold with the best balanced accuracy on the held-out predictions; its recall of "
-            f"{cut.recall:.0%} was measured on the same predictions and may be optimistic."
-        )
+    if not cutting.is_tuned:
+        rule += ", a threshold set by the analyst" if findings.call == "select" else ", a threshold set beforehand"
+    else:
+        aim = "lowest cost" if cutting.costs else "best balanced accuracy"
+        rule += f", the threshold with the {aim} on the held-out predictions"
+    if cut.expected_recall is not None:
+        level = choice.evidence.confidence_level
+        allowing = ", allowing for that choice by the bootstrap" * cutting.is_tuned
+        yield f"{rule}; its recall was {with_interval(cut.expected_recall, level)}{allowing}."
         return
-    yield f"{rule}, a threshold set by the analyst, with a held-out recall of {cut.recall:.0%}."
-    if not chosen.study.metric.uses_scores:
+    yield f"{rule}; its held-out recall was {cut.recall:.0%}{', which may be optimistic' * cutting.is_tuned}."
+    if findings.call == "select" and not metric.uses_scores:  # as in the runs of format 1
         yield "The cross-validated scores and the estimate below are for the models' default threshold, not this one."
 
 
-def _results(selection: "Selection") -> Iterator[str]:
-    estimate, study = selection.estimate, selection._chosen.study
+def _results(findings: Findings, choice: Choice) -> Iterator[str]:
+    estimate = findings.estimate
     yield (
         f"The estimated {estimate.metric_words} on {estimate.subject} was "
         f"{with_interval(estimate, estimate.confidence_level)}, against "
-        f"{rounded(selection.baseline.value, figures(estimate))} for a baseline that ignores the features."
+        f"{rounded(findings.baseline.value, figures(estimate))} for a baseline that ignores the features."
     )
-    allowing = " that allowed for the number of candidates" if len(study.candidates) > 1 else ""
-    finding = "showed" if selection.beats_baseline else "did not show"
+    allowing = " that allowed for the number of candidates" if len(findings.candidates) > 1 else ""
+    finding = "showed" if findings.beats_baseline else "did not show"
     yield f"A paired bootstrap comparison{allowing} {finding} the model to be better than that baseline."
-    if selection.test is not None and study.locked is not None:
-        yield locked_sentence(selection.test, study.locked)
+    yield from _calibration(choice)
+    for found in findings.subgroups:
+        yield (
+            f"By {quoted(found.column)}, the score was worse than on the other rows in {found.table['worse'].sum():,} "
+            f"of {counted(len(found.table), 'subgroup')}, with Bonferroni's correction for their number."
+        )
+    if findings.test is not None and findings.locked is not None:
+        yield locked_sentence(findings.test, findings.locked)
+
+
+def _calibration(choice: Choice) -> Iterator[str]:
+    held = choice.held_out
+    if held.target.classes is not None and not held.probabilistic:
+        yield "The model gives no probabilities, so its calibration was not assessed."
+        return
+    found = calibration(held)
+    parts = [
+        f"{name} {with_interval(interval, held.confidence_level)}"
+        for name, interval in (("slope was", found.slope), ("intercept was", found.intercept))
+        if not math.isnan(interval.value)
+    ]
+    if parts:
+        whose = " of the likeliest class's probability" * (held.target.n_classes > 2)
+        yield f"On the held-out predictions{whose}, the calibration {' and its '.join(parts)}."

@@ -1,6 +1,7 @@
 """The methods paragraph's sentences on the rows and how they were split."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -9,11 +10,13 @@ from outsample.core.folds import Folds
 from outsample.core.forward import Forward
 from outsample.core.notes import counted
 from outsample.core.schemes import Holdout
+from outsample.core.splits import Splits
 from outsample.core.target import Target
-from outsample.fitting.study import Study
-from outsample.render.text import shortened
-from outsample.selection.chosen import Chosen
+from outsample.evidence.choice import Choice
+from outsample.evidence.findings import Findings
+from outsample.render.text import series, shortened
 
+MOST_PREDICTORS = 20
 _EXCLUSIONS = {"blank_target": "a missing target", "zero_weight": "a weight of zero"}
 
 
@@ -21,47 +24,46 @@ def quoted(name: object) -> str:
     return f"“{shortened(name, 80)}”"
 
 
-def series(items: Sequence[str], last: str = "and") -> str:
-    return f"{', '.join(items[:-1])} {last} {items[-1]}" if len(items) > 1 else items[0]
-
-
 def group_words(data: Dataset) -> str:
     """What stays whole, in the plural."""
     return "sets of duplicate rows" if data.unit == "rows" else data.unit
 
 
-def data_sentences(study: Study) -> Iterator[str]:
-    data = study.data
+def data_sentences(findings: Findings, data: Dataset) -> Iterator[str]:
     groups = "" if data.unit == "rows" else f" from {data.n_units:,} {data.unit}{_column(data, 'groups')}"
     time = "" if data.time is None else f", ordered in time{_column(data, 'time')}"
-    yield f"We modelled {_target(data.target)} using {counted(len(data), 'row')}{groups}{time}."
-    yield from _excluded(study)
-    if columns := sum(note.code == "stray_words" for note in study.notes):
+    verb = "modelled" if findings.call == "select" else "assessed predictions of"
+    yield f"We {verb} {_target(data.target)} using {counted(len(data), 'row')}{groups}{time}."
+    yield from _events(data.target)
+    yield from _excluded(findings, data)
+    yield from _predictors(findings, len(data))
+    if columns := sum(note.code == "stray_words" for note in findings.notes):
         yield f"In {counted(columns, 'column')} of numbers or dates, other entries were treated as missing."
-    if study.locked is not None and _was_split_off(data, study.locked):
+    if findings.locked is not None and _was_split_off(data, findings.locked):
         yield (
-            f"A further {counted(len(study.locked), 'row')}, {_how_held_out(data)}, had been set aside as a test set "
-            "before any model was fitted."
+            f"A further {counted(len(findings.locked), 'row')}, {_how_held_out(data)}, had been set aside as a test "
+            "set before any model was fitted."
         )
-    elif study.locked is not None:
-        yield f"A separate test set of {counted(len(study.locked), 'row')} played no part in fitting or choosing."
+    elif findings.locked is not None:
+        yield f"A separate test set of {counted(len(findings.locked), 'row')} played no part in fitting or choosing."
 
 
-def split_sentences(chosen: Chosen) -> Iterator[str]:
-    study, design, card = chosen.study, chosen.choice.design, chosen.choice.card
-    yield f"{'The model was' if len(card) == 1 else 'All candidates were'} evaluated {_scheme(chosen)}."
-    codes = {note.code for note in design.notes}
+def split_sentences(findings: Findings, choice: Choice) -> Iterator[str]:
+    data, card = choice.evidence.data, choice.evidence.card
+    subject = "The model was" if len(card) == 1 else "All candidates were"
+    yield f"{subject} evaluated {_scheme(findings.scheme, card.splits, data)}."
+    codes = {note.code for note in findings.notes}
     if "splits_share_units" in codes:
-        yield f"These splits put the same {study.data.unit} in both training and test sets, which flatters the scores."
+        yield f"These splits put the same {data.unit} in both training and test sets, which flatters the scores."
     if "splits_ignore_time" in codes:
         yield "These splits did not respect the order in time, so the scores are not for later dates."
     how = "computed within each test set and averaged" if card.averages_folds else "computed on the pooled predictions"
-    how += ", then averaged over the repeats" * (design.splits.repeats > 1)
-    yield f"The score was the held-out {study.metric.label}{f', {how}' if len(design.splits) > 1 else ''}."
-    if study.data.weights is not None:
-        partly = any(note.code == "weights_not_fitted" for note in study.notes)
+    how += ", then averaged over the repeats" * (card.splits.repeats > 1)
+    yield f"The score was the held-out {card.metric.label}{f', {how}' if len(card.splits) > 1 else ''}."
+    if data.weights is not None:
+        partly = any(note.code == "weights_not_fitted" for note in findings.notes)
         fits = "; not every model could use the weights in fitting" if partly else " and in fitting"
-        yield f"Rows were weighted{_column(study.data, 'sample_weight')} in scoring{fits}."
+        yield f"Rows were weighted{_column(data, 'sample_weight')} in scoring{fits}."
 
 
 def _target(target: Target) -> str:
@@ -70,6 +72,33 @@ def _target(target: Target) -> str:
     if target.positive is None:
         return f"the outcome {quoted(target.name)} ({target.n_classes:,} classes)"
     return f"the binary outcome {quoted(target.name)} (positive class {quoted(target.classes[target.positive])})"
+
+
+def _events(target: Target) -> Iterator[str]:
+    if target.classes is None:
+        return
+    counts = target.class_counts()
+    if target.positive is None:
+        yield f"The classes had from {counts.min():,} to {counts.max():,} rows."
+    else:
+        events = counts[target.positive]
+        yield f"There {'was' if events == 1 else 'were'} {counted(events, 'event')} ({events / counts.sum():.1%})."
+
+
+def _predictors(findings: Findings, n_rows: int) -> Iterator[str]:
+    names, count = [quoted(name) for name in findings.features[:MOST_PREDICTORS]], len(findings.features)
+    if count and all(isinstance(name, str) for name in findings.features):
+        names += [f"{count - len(names):,} more"] * (count > len(names))
+        yield f"The {'predictor was' if count == 1 else f'{count:,} predictors were'} {series(names)}."
+    elif count:
+        yield f"There {'was' if count == 1 else 'were'} {counted(count, 'predictor')}."
+    if findings.blanks == 0:
+        yield "No predictor had missing values."
+    elif findings.blanks:
+        how = "were handled by the model's own pipeline"
+        if findings.candidates[findings.winner].named_family:
+            how = "were kept, with missingness marked as a level or an indicator of its own"
+        yield f"{counted(findings.blanks, 'row')} ({findings.blanks / n_rows:.1%}) lacked a predictor; such rows {how}."
 
 
 def _column(data: Dataset, role: str) -> str:
@@ -81,10 +110,10 @@ def _was_split_off(data: Dataset, locked: Dataset) -> bool:
     return locked.n_given == data.n_given and not np.isin(locked.rows, data.rows).any()
 
 
-def _excluded(study: Study) -> Iterator[str]:
-    data, locked = study.data, study.locked
+def _excluded(findings: Findings, data: Dataset) -> Iterator[str]:
+    locked = findings.locked
     tested = len(locked) if locked is not None and _was_split_off(data, locked) else 0
-    codes = {note.code for note in study.notes if not note.message.startswith("In the test set")}
+    codes = {note.code for note in findings.notes}
     reasons = [words for code, words in _EXCLUSIONS.items() if code in codes]
     if tested and data.time is not None and data.groups is not None:
         reasons.append("belonging to a group on the other side of the test split")
@@ -99,9 +128,7 @@ def _how_held_out(data: Dataset) -> str:
     return f"drawn at random{whole}{' and stratified by class' * (data.task == 'classification')}"
 
 
-def _scheme(chosen: Chosen) -> str:
-    data, design = chosen.study.data, chosen.choice.design
-    scheme, splits = design.scheme, design.splits
+def _scheme(scheme: Any, splits: Splits, data: Dataset) -> str:
     if isinstance(scheme, Forward):
         return _forward(scheme, len(splits), data)
     if isinstance(scheme, Holdout):

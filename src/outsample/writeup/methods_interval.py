@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from outsample.core.dataset import Dataset
+from outsample.evidence.choice import Choice
 from outsample.evidence.corrected import correction_kept
 from outsample.evidence.estimate import Estimate
-from outsample.evidence.verdict import with_article, with_interval
 from outsample.fitting import intervals, nested
 from outsample.metrics.builtin import LOG_LOSS, RMSE
 from outsample.metrics.ranking import AVERAGE_PRECISION
-from outsample.selection.chosen import Chosen
+from outsample.render.text import with_article, with_interval
 from outsample.writeup.methods_design import group_words
 
 _BBC = "Tsamardinos, Greasidou and Borboudakis, 2018"
@@ -40,12 +40,15 @@ _PUBLISHED = {
 }
 
 
-def interval_sentences(chosen: Chosen, method: str) -> Iterator[str]:
-    several, data = len(chosen.study.candidates) > 1, chosen.study.data
+def interval_sentences(choice: Choice, method: str) -> Iterator[str]:
+    several, data = len(choice.evidence) > 1, choice.evidence.data
     if method == "corrected":
-        yield _corrected(chosen) if several else _single(chosen)
-        if chosen.study.metric is AVERAGE_PRECISION and len(chosen.choice.design.splits) > 1:
+        yield _corrected(choice) if several else _single(choice)
+        if choice.evidence.metric is AVERAGE_PRECISION and len(choice.evidence.predictions.splits) > 1:
             yield "Since small folds inflate average precision, the estimate starts from its pooled value if lower."
+        return
+    if method not in _PUBLISHED:
+        yield f"The confidence interval {_fixed(method, data)}."
         return
     whole = "" if data.groups is None else f", taking {group_words(data)} as the independent units"
     yield f"Performance was estimated by {_PUBLISHED[method]}{whole}."
@@ -53,51 +56,55 @@ def interval_sentences(chosen: Chosen, method: str) -> Iterator[str]:
         yield "This estimate is not corrected for the choice among candidates, and is likely to be optimistic."
     elif several:
         yield "The choice among candidates was repeated within every training set."
-    if chosen.study.metric is RMSE:
+    if choice.evidence.metric is RMSE:
         yield "The estimate and its limits are the square roots of those for the mean squared error."
 
 
 def locked_sentence(test: Estimate, locked: Dataset) -> str:
-    method = "is based on the bootstrap"
-    if test.method == "clopper-pearson":
-        independent = locked.groups is None and locked.time is None and locked.weights is None
-        method = "is Clopper and Pearson's" + ("" if independent else ", at the effective sample size")
     return (
         f"On the test set, which was scored once, the final model had {with_article(test.metric_words)} of "
-        f"{with_interval(test, test.confidence_level)}; this interval {method}."
+        f"{with_interval(test, test.confidence_level)}; this interval {_fixed(test.method, locked)}."
     )
 
 
-def _corrected(chosen: Chosen) -> str:
-    kept = correction_kept(chosen.choice.card)
+def _fixed(method: str, rows: Dataset) -> str:
+    if method == "clopper-pearson":
+        independent = rows.groups is None and rows.time is None and rows.weights is None
+        return "is Clopper and Pearson's" + ("" if independent else ", at the effective sample size")
+    whole = "" if rows.groups is None else f", with {group_words(rows)} as the independent units"
+    return ("is Wilson's, with DeLong's variance" if method == "delong" else f"is based on the {method}") + whole
+
+
+def _corrected(choice: Choice) -> str:
+    kept = correction_kept(choice.evidence.card)
     scaled = "" if kept == 1 else f", times {kept},"
     return (
         "The score was corrected for the choice among candidates by bootstrap bias-corrected cross-validation "
-        f"({_BBC}): in each of {_resamples(chosen)}, the choice was made again and scored on those left out, with no "
+        f"({_BBC}): in each of {_resamples(choice)}, the choice was made again and scored on those left out, with no "
         f"refitting. The mean difference from the chosen model's score on the same cases{scaled} "
-        "was added to its cross-validated score, and the confidence interval was derived from the spread over the "
-        f"resamples, {_adjustments(chosen)}; these two steps depart from that paper, and the interval's "
+        "was added to its score, and the confidence interval was derived from the spread over the "
+        f"resamples, {_adjustments(choice)}; these two steps depart from that paper, and the interval's "
         "coverage rests on simulation."
     )
 
 
-def _single(chosen: Chosen) -> str:
+def _single(choice: Choice) -> str:
     return (
         "With one candidate, no correction for a choice was made. The interval was derived from the spread of "
-        f"the score on the cases left out of {_resamples(chosen)}, with no refitting, and {_adjustments(chosen)}; it "
+        f"the score on the cases left out of {_resamples(choice)}, with no refitting, and {_adjustments(choice)}; it "
         f"departs from the interval of bootstrap bias-corrected cross-validation ({_BBC}), and its coverage rests on "
         "simulation."
     )
 
 
-def _adjustments(chosen: Chosen) -> str:
-    if chosen.study.data.task == "regression" or chosen.study.metric is LOG_LOSS:
+def _adjustments(choice: Choice) -> str:
+    if choice.evidence.data.task == "regression" or choice.evidence.metric is LOG_LOSS:
         return "adjusted as needed for sample size, model size and heavy-tailed errors"
     return "adjusted for sample size"
 
 
-def _resamples(chosen: Chosen) -> str:
-    draws, data = chosen.choice.rescored.draws, chosen.study.data
+def _resamples(choice: Choice) -> str:
+    draws, data = choice.evidence.draws, choice.evidence.data
     drawn = draws.blocks >= 0
     units = f"the held-out {'rows' if data.groups is None else group_words(data)}"
     if data.time is not None and data.groups is None and _in_time_order(data.time[drawn], draws.blocks[drawn]):

@@ -61,7 +61,7 @@ class BiasVariance(Result):
 
     def plot(self) -> "Figure":
         """The terms stacked for each candidate."""
-        from outsample.studies.plots import error_terms
+        from outsample.studies.bias_variance.plot import error_terms
 
         return error_terms(self.table, self._metric.label)
 

@@ -12,7 +12,7 @@ from outsample.core.errors import InputError, require_choice
 from outsample.core.notes import Note
 from outsample.core.resamples import make_resamples
 from outsample.core.seeds import as_seed, stream
-from outsample.evidence.locked import clopper_pearson
+from outsample.evidence.fixed import clopper_pearson
 from outsample.fitting.study import check_level
 from outsample.metrics.builtin import UNIT
 from outsample.render.text import number

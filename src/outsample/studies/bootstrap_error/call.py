@@ -47,7 +47,7 @@ class BootstrapError(Result):
 
     def plot(self) -> "Figure":
         """The estimates side by side for each candidate."""
-        from outsample.studies.plots import bootstrap_estimates
+        from outsample.studies.bootstrap_error.plot import bootstrap_estimates
 
         return bootstrap_estimates(self.table, self._metric.label, self._metric.sign)
 

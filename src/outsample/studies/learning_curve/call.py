@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from outsample.core.notes import Note
+from outsample.core.schemes import Design
 from outsample.core.splits import Complements, Splits
-from outsample.fitting.choice import Design, failure_notes, make_design, require_a_score
+from outsample.fitting.choice import failure_notes, make_design, require_a_score
 from outsample.fitting.study import Shared, Study, check_shared, prepare
 from outsample.metrics.builtin import UNIT
 from outsample.metrics.rules import Rule
@@ -33,7 +34,46 @@ class LearningCurve(Result):
     """Training and held-out scores by training size, and what twice the data would bring.
 
     `table` has a row for each candidate and size: `size` in rows, `train`, `cv` and `se`.
+
+    Attributes
+    ----------
+    best : the candidate with the best held-out score at the largest size.
+    gain : what twice the rows would bring to the best score: `value`, from `low` to `high`.
+    doubling : the same for each candidate alone: `name`, `gain`, `low`, `high`. Missing without two scored sizes.
+    more_data_helps : whether twice the rows would clearly improve the best score. None when the curve cannot tell.
     """
+
+    table: pd.DataFrame
+    best: str
+    gain: Gain | None
+    doubling: pd.DataFrame
+    more_data_helps: bool | None
+    sentence: str
+    metric: str
+    metric_words: str
+    sign: int
+    notes: tuple[Note, ...]
+
+    @property
+    def reading(self) -> str:
+        return self.sentence
+
+    def plot(self) -> "Figure":
+        """Training and held-out scores against size, for the best few candidates."""
+        from outsample.studies.learning_curve.plot import learning_curves
+
+        return learning_curves(self.table, self.metric_words, self.sign)
+
+    def __str__(self) -> str:
+        return first_screen(self, self.sign * self.table["cv"])
+
+    def _fields(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("metric", "best", "more_data_helps", "gain", "doubling")}
+
+
+@dataclass(frozen=True, eq=False)
+class _Reader:
+    """Reads a `LearningCurve` off the points."""
 
     _study: Study
     _design: Design
@@ -71,20 +111,15 @@ class LearningCurve(Result):
 
     @property
     def best(self) -> str:
-        """The candidate with the best held-out score at the largest size."""
         return self._study.names[self._winners[-1]]
 
     @cached_property
     def gain(self) -> Gain:
-        """What twice the rows would bring to the best score: `value`, from `low` to `high`.
-
-        It follows the best candidate at each size, since the last winner's own curve ends on a lucky score.
-        """
+        """It follows the best candidate at each size, since the last winner's own curve ends on a lucky score."""
         return self._gain(self._winners)
 
     @cached_property
     def doubling(self) -> pd.DataFrame:
-        """The same for each candidate alone: `name`, `gain`, `low`, `high`. Missing without two scored sizes."""
         names = self._study.names
         gains = [(name, *astuple(self._gain([at] * len(self._points)))) for at, name in enumerate(names)]
         return pd.DataFrame(gains, columns=["name", "gain", "low", "high"])
@@ -111,7 +146,6 @@ class LearningCurve(Result):
 
     @property
     def more_data_helps(self) -> bool | None:
-        """Whether twice the rows would clearly improve the best score. None when the curve cannot tell."""
         room = self._room(self._winners[-1])
         small = SMALL_GAIN * (room if math.isfinite(room) else abs(self._score))
         if self.gain.high <= max(small, SMALL_SHARE * (self._study.metric.range == UNIT)):
@@ -133,19 +167,6 @@ class LearningCurve(Result):
             f"{verdict}: twice as many {study.data.unit} are expected to improve {score}, by {number(gain.value, 2)} "
             f"({100 * study.confidence_level:g}% interval {number(gain.low, 2)} to {number(gain.high, 2)})."
         )
-
-    def plot(self) -> "Figure":
-        """Training and held-out scores against size, for the best few candidates."""
-        from outsample.studies.plots import learning_curves
-
-        return learning_curves(self.table, self._study.metric.label, self._study.metric.sign)
-
-    def __str__(self) -> str:
-        return first_screen(self, self._study.metric.sign * self.table["cv"])
-
-    def _fields(self) -> dict[str, Any]:
-        names = ("best", "more_data_helps", "gain", "doubling")
-        return {"metric": self._study.metric.name, **{name: getattr(self, name) for name in names}}
 
 
 def learning_curve(
@@ -178,12 +199,17 @@ def learning_curve(
     """
     check_shared("learning_curve", shared)
     study = prepare(models, X, y, cv=cv, **shared)
-    design = make_design(study, cv)
+    return trace_curve(study, make_design(study, cv), sizes)
+
+
+def trace_curve(study: Study, design: Design, sizes: Any = None) -> LearningCurve:
     settled = settle_sizes(sizes, _least_training_rows(design.splits))
     points = Curve(study, design.splits, settled, time_order(study.data, design.scheme)).points()
     require_a_score(study, points[-1].errors)
     # Whole groups or times can make neighbouring sizes come out the same.
-    return LearningCurve(study, design, list({point.size: point for point in points}.values()))
+    read, metric = _Reader(study, design, list({point.size: point for point in points}.values())), study.metric
+    found = (read.table, read.best, read.gain, read.doubling, read.more_data_helps, read.reading)
+    return LearningCurve(*found, metric.name, metric.label, metric.sign, read.notes)
 
 
 def _least_training_rows(splits: Splits) -> int:

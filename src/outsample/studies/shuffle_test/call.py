@@ -1,7 +1,7 @@
 """Could chance alone have given this score?"""
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import partial
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -10,11 +10,15 @@ import pandas as pd
 
 from outsample.core.arrays import Floats
 from outsample.core.errors import InputError, require_count
+from outsample.core.later import Later, resolved
 from outsample.core.notes import Note, counted
+from outsample.core.schemes import Design
 from outsample.core.splits import all_rows
-from outsample.fitting.choice import Choice, choose, failure_notes, make_design
+from outsample.evidence.choice import Choice
+from outsample.fitting.choice import choose, failure_notes, make_design
 from outsample.fitting.study import Shared, Study, check_shared, prepare
 from outsample.metrics.builtin import mean_where_defined
+from outsample.metrics.scorecard import Scorecard
 from outsample.render.result import Result
 from outsample.render.text import number
 from outsample.studies.batches import candidate_table, first_screen
@@ -34,102 +38,45 @@ class ShuffleTest(Result):
     `table` has each candidate's `train` and `cv` score on the real labels, and their means over the shuffles as
     `shuffled_train` and `shuffled_cv`. When only a fraction is shuffled, `damaged_cv` scores the models that
     learned from those labels against the real ones. Training scores are computed when the table is first read.
+
+    Attributes
+    ----------
+    best : the candidate that was chosen on the real labels.
+    score : its cross-validated score. Choosing flatters it, and flatters `null_scores` equally.
+    null_scores : for each shuffle, the score of the candidate that was chosen on it.
+    p_value : (1 + the shuffles that score at least as well) / (1 + the shuffles).
     """
 
-    _study: Study
-    _choice: Choice
-    _shuffling: Shuffling
-    _outcomes: Outcomes
+    best: str
+    score: float
+    null_scores: Floats
+    p_value: float
+    scores: pd.DataFrame | Later[pd.DataFrame]
+    sentence: str
+    metric: str
+    metric_words: str
+    sign: int
+    notes: tuple[Note, ...]
 
     @property
-    def best(self) -> str:
-        """The candidate that was chosen on the real labels."""
-        return self._study.names[self._choice.winner]
-
-    @property
-    def score(self) -> float:
-        """Its cross-validated score. Choosing flatters it, and flatters `null_scores` equally."""
-        return float(self._choice.card.cv[self._choice.winner])
-
-    @property
-    def null_scores(self) -> Floats:
-        """For each shuffle, the score of the candidate that was chosen on it."""
-        return self._outcomes.chosen
-
-    @property
-    def p_value(self) -> float:
-        """(1 + the shuffles that score at least as well) / (1 + the shuffles)."""
-        sign = self._study.metric.sign
-        return p_value(sign * self.score, sign * self.null_scores)
-
-    @cached_property
     def table(self) -> pd.DataFrame:
-        study, errors = self._study, self._choice.card.errors
-        training = self._shuffling.training_scores(min(TRAINING_SHUFFLES, len(self.null_scores)))
-        shuffled = {"shuffled_train": training, "shuffled_cv": self._outcomes.cv}
-        if self._shuffling.fraction < 1:
-            shuffled["damaged_cv"] = self._outcomes.on_real
-        columns = {name: np.full(len(study.candidates), np.nan) for name in shuffled}
-        for name, scores in shuffled.items():
-            columns[name][_working(study, errors)] = mean_where_defined(list(scores.T))
-        real = {"train": study.score(all_rows(len(study.data))).cv, "cv": self._choice.card.cv}
-        return candidate_table(study, real | columns, errors)
-
-    @cached_property
-    def notes(self) -> tuple[Note, ...]:
-        study, choice = self._study, self._choice
-        failures = failure_notes(study, choice.card.errors)
-        return (*study.notes, *choice.design.notes, *choice.card.predictions.notes, *failures, *self._cautions())
-
-    def _cautions(self) -> list[Note]:
-        notes, count = [], len(self.null_scores)
-        if unscored := int(np.isnan(self.null_scores).sum()):
-            message = f"{counted(unscored, 'shuffle')} had no score, and counted as matching the real labels."
-            notes.append(Note("shuffles_unscored", message))
-        if not self._is_small(1 / (1 + count)):
-            message = f"With {counted(count, 'shuffle')}, p cannot be below {number(1 / (1 + count), 2)}. Use more."
-            notes.append(Note("few_shuffles", message))
-        if self._shuffling.fraction < 1:
-            message = "A partial shuffle measures the harm of wrong labels. For an exact p-value, shuffle them all."
-            notes.append(Note("partial_shuffle", message))
-        return notes
-
-    def _is_small(self, p: float) -> bool:
-        return p <= round(1 - self._study.confidence_level, 12)
-
-    @property
-    def _typical(self) -> float:
-        return float(mean_where_defined(list(self.null_scores)))
+        return resolved(self.scores)
 
     @property
     def reading(self) -> str:
-        fraction, clear = self._shuffling.fraction, self._is_small(self.p_value)
-        if not self._is_small(1 / (1 + len(self.null_scores))):
-            verdict = "There are too few shuffles to rule out chance"
-        elif fraction < 1:
-            verdict = "Wrong labels do harm" if clear else "Wrong labels do no clear harm"
-        else:
-            verdict = "The score is better than chance" if clear else "Chance could explain the score"
-        labels = "the labels" if fraction == 1 else f"{fraction:.0%} of the labels"
-        work = "the choice redone" if len(self._study.candidates) > 1 else "the model refitted"
-        return (
-            f"{verdict} (p = {number(self.p_value, 2)}): the held-out {self._study.metric.label} of {self.best} is "
-            f"{number(self.score)}, against a mean of {number(self._typical)} with {labels} "
-            f"{self._shuffling.shuffler.words} and {work} {counted(len(self.null_scores), 'time')}."
-        )
+        return self.sentence
 
     def plot(self) -> "Figure":
         """The scores of the shuffles, with the real score marked."""
-        from outsample.studies.plots import null_distribution
+        from outsample.studies.shuffle_test.plot import null_distribution
 
-        return null_distribution(self.null_scores, self.score, self.p_value, self._study.metric.label)
+        return null_distribution(self.null_scores, self.score, self.p_value, self.metric_words)
 
     def __str__(self) -> str:
-        return first_screen(self, self._study.metric.sign * self.table["cv"])
+        return first_screen(self, self.sign * self.table["cv"])
 
     def _fields(self) -> dict[str, Any]:
-        names = ("best", "score", "p_value", "null_scores")
-        return {"metric": self._study.metric.name, **{name: getattr(self, name) for name in names}}
+        return {name: getattr(self, name) for name in ("metric", "best", "score", "p_value", "null_scores")}
 
 
 def shuffle_test(
@@ -174,10 +121,69 @@ def shuffle_test(
     if not isinstance(fraction, Real) or not 0 < fraction <= 1:
         raise InputError(f"`fraction` must be above 0 and at most 1, such as 0.5, not {fraction!r}.")
     study = prepare(models, X, y, cv=cv, **shared)
-    choice = choose(study, make_design(study, cv), rule)
-    shuffling = Shuffling(study.only(_working(study, choice.card.errors)), choice.design, rule, float(fraction))
-    return ShuffleTest(study, choice, shuffling, shuffling.run(shuffles))
+    design = make_design(study, cv)
+    return shuffle_choice(study.owning_rows(), design, choose(study, design, rule), shuffles, float(fraction))
 
 
-def _working(study: Study, errors: dict[int, str]) -> list[int]:
-    return [position for position in range(len(study.candidates)) if position not in errors]
+def shuffle_choice(study: Study, design: Design, choice: Choice, count: int, fraction: float = 1.0) -> ShuffleTest:
+    card, metric = choice.deciding.card, choice.deciding.metric
+    study = replace(study, metric=metric, chosen_by=None)
+    working = [position for position in range(len(card)) if position not in card.errors]
+    shuffling = Shuffling(study.only(working), design, choice.rule.name, fraction)
+    outcomes, score = shuffling.run(count), float(card.cv[choice.winner])
+    p = p_value(metric.sign * score, metric.sign * outcomes.chosen)
+    table = Later(partial(_table, study, card, working, shuffling, outcomes))
+    sentence = _sentence(shuffling, choice, outcomes.chosen, p)
+    ran = (*design.notes, *card.predictions.notes, *failure_notes(study, card.errors))
+    notes = (*study.notes, *ran, *_cautions(shuffling, outcomes.chosen))
+    return ShuffleTest(
+        choice.name, score, outcomes.chosen, p, table, sentence, metric.name, metric.label, metric.sign, notes
+    )
+
+
+def _table(study: Study, card: Scorecard, working: list[int], shuffling: Shuffling, outcomes: Outcomes) -> pd.DataFrame:
+    training = shuffling.training_scores(min(TRAINING_SHUFFLES, len(outcomes.chosen)))
+    shuffled = {"shuffled_train": training, "shuffled_cv": outcomes.cv}
+    if shuffling.fraction < 1:
+        shuffled["damaged_cv"] = outcomes.on_real
+    columns = {name: np.full(len(study.candidates), np.nan) for name in shuffled}
+    for name, scores in shuffled.items():
+        columns[name][working] = mean_where_defined(list(scores.T))
+    real = {"train": study.score(all_rows(len(study.data))).cv, "cv": card.cv}
+    return candidate_table(study, real | columns, card.errors)
+
+
+def _is_small(p: float, study: Study) -> bool:
+    return p <= round(1 - study.confidence_level, 12)
+
+
+def _cautions(shuffling: Shuffling, null_scores: Floats) -> list[Note]:
+    notes, count = [], len(null_scores)
+    if unscored := int(np.isnan(null_scores).sum()):
+        message = f"{counted(unscored, 'shuffle')} had no score, and counted as matching the real labels."
+        notes.append(Note("shuffles_unscored", message))
+    if not _is_small(1 / (1 + count), shuffling.study):
+        message = f"With {counted(count, 'shuffle')}, p cannot be below {number(1 / (1 + count), 2)}. Use more."
+        notes.append(Note("few_shuffles", message))
+    if shuffling.fraction < 1:
+        message = "A partial shuffle measures the harm of wrong labels. For an exact p-value, shuffle them all."
+        notes.append(Note("partial_shuffle", message))
+    return notes
+
+
+def _sentence(shuffling: Shuffling, choice: Choice, null_scores: Floats, p: float) -> str:
+    study, fraction, clear = shuffling.study, shuffling.fraction, _is_small(p, shuffling.study)
+    if not _is_small(1 / (1 + len(null_scores)), study):
+        verdict = "There are too few shuffles to rule out chance"
+    elif fraction < 1:
+        verdict = "Wrong labels do harm" if clear else "Wrong labels do no clear harm"
+    else:
+        verdict = "The score is better than chance" if clear else "Chance could explain the score"
+    labels = "the labels" if fraction == 1 else f"{fraction:.0%} of the labels"
+    work = "the choice redone" if len(choice.evidence) > 1 else "the model refitted"
+    score, typical = choice.deciding.card.cv[choice.winner], float(mean_where_defined(list(null_scores)))
+    return (
+        f"{verdict} (p = {number(p, 2)}): the held-out {study.metric.label} of {choice.name} is {number(score)}, "
+        f"against a mean of {number(typical)} with {labels} {shuffling.shuffler.words} and {work} "
+        f"{counted(len(null_scores), 'time')}."
+    )

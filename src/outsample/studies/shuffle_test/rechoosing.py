@@ -8,9 +8,8 @@ import numpy as np
 
 from outsample.core.arrays import Floats, Ints, chunks
 from outsample.core.dataset import Dataset
-from outsample.core.schemes import is_given, make_splits
+from outsample.core.schemes import Design, is_given, make_splits
 from outsample.core.splits import Splits, all_rows
-from outsample.fitting.choice import Design
 from outsample.fitting.study import Study
 from outsample.metrics.rules import Rule
 from outsample.metrics.scorecard import Scorecard

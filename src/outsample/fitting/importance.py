@@ -1,6 +1,7 @@
-"""How much the held-out score worsens when one column is shuffled."""
+"""Which columns does the chosen model lean on?"""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,36 +11,95 @@ from outsample.core.arrays import Floats, Ints, chunks
 from outsample.core.errors import InputError
 from outsample.core.features import Features, as_pandas, column_names, is_frame, take_rows
 from outsample.core.notes import Note
-from outsample.core.outputs import Outputs, read_outputs, stack
+from outsample.core.outputs import Outputs, final_estimator, read_outputs, stack
 from outsample.core.predictions import Predictions
 from outsample.core.splits import Splits, listed
 from outsample.evidence.draws import Rescored, make_draws
 from outsample.evidence.ends import t_quantile
+from outsample.evidence.findings import Importance
 from outsample.fitting.choice import make_design
+from outsample.fitting.winner import Winner
+from outsample.metrics.cuts import Cutting
 from outsample.metrics.scorecard import Scorecard
-from outsample.selection.chosen import Chosen
-from outsample.selection.held_out import held_out
+from outsample.predicting.coefficients import coefficient_table
 
+KINDS = ("auto", "coefficients", "permutation")
 MOST_FITS = 10
 MOST_ROWS = 2000
 MOST_COLUMNS = 100
 MOST_SHUFFLES = 10
 PREDICTIONS = 50_000  # further shuffles are made only while they fit within this many
 BATCH_CELLS = 4_000_000
+GLANCE_ROWS, GLANCE_COLUMNS = 100, 40
+MOST_LEANED_ON, LEAST_LEAN = 3, 0.25  # a column is named if it moves the predictions this share as far as the first
 
 
-def permutation_table(chosen: Chosen) -> tuple[pd.DataFrame, list[Note]]:
+def importance(winner: Winner, kind: str) -> Importance:
+    table, notes = None if kind == "permutation" else _coefficients(winner), list[Note]()
+    if table is None and kind == "coefficients":
+        raise InputError(f"`{winner.candidate.name}` has no coefficients for the columns. Use kind='permutation'.")
+    kind = "permutation" if table is None else "coefficients"
+    if table is None:
+        table, notes = _permutation_table(winner)
+    table = table.sort_values("importance", ascending=False, kind="stable", ignore_index=True)
+    return Importance(table, kind, winner.study.metric.label, tuple(notes))
+
+
+def leaned_on(winner: Winner) -> list[str]:
+    """The few columns that move the final model's predictions most. It fits nothing, and is empty unless cheap."""
+    data, columns = winner.study.data, _used_positions(winner)
+    if data.pairwise or len(data.X.shape) != 2 or len(columns) < 2:
+        return []
+    if len(columns) <= GLANCE_COLUMNS:
+        moves = pd.Series(_movements(winner, columns), _labels(data.X, columns))
+    elif hasattr(final_estimator(winner.estimator), "coef_") and (table := _coefficients(winner)) is not None:
+        moves = table.groupby("name", sort=False)["importance"].max()
+    else:
+        return []
+    return moves[moves > LEAST_LEAN * moves.max()].nlargest(MOST_LEANED_ON).index.tolist()
+
+
+def _coefficients(winner: Winner) -> pd.DataFrame | None:
+    return coefficient_table(winner.estimator, winner.study.data, winner.candidate.named_family)
+
+
+def _movements(winner: Winner, columns: Ints) -> Floats:
+    """How far the predictions for a few rows move when each column takes other rows' values."""
+    data, rng = winner.study.data, winner.study.rng("leaning")
+    rows, donors = (np.tile(rng.integers(len(data), size=GLANCE_ROWS), 1 + len(columns)) for _ in range(2))
+    X = _with_swaps(data.X, rows, donors, np.repeat([-1, *columns], GLANCE_ROWS))
+    try:
+        outputs = read_outputs(winner.estimator, X, data.target, "probabilities")
+    except Exception:  # a user's model may refuse rows that are mixed from two, and the verdict must not fail for it
+        return np.zeros(len(columns))
+    answers = (outputs.values if outputs.scores is None else outputs.scores).reshape(1 + len(columns), -1)
+    return np.sqrt(np.square(answers[1:] - answers[0]).mean(axis=1))
+
+
+def _used_positions(winner: Winner) -> Ints:
+    used = set(winner.columns)
+    return np.flatnonzero([name in used for name in column_names(winner.study.data.X)])
+
+
+def _labels(X: Features, columns: Ints) -> list[str]:
+    names = column_names(X)
+    return [str(names[at]) if is_frame(X) else f"x{at}" for at in columns]
+
+
+def _permutation_table(winner: Winner) -> tuple[pd.DataFrame, list[Note]]:
     """`name`, `importance`, `low` and `high`, from the winner refitted on each of a few splits."""
-    study, rng = chosen.study, chosen.study.rng("importance")
+    study, rng = winner.study, winner.study.rng("importance")
     if study.data.pairwise or len(study.data.X.shape) > 2:
         raise InputError("Permutation importance needs a table of columns, and these features are not one.")
-    splits, (columns, notes) = _few_splits(chosen, rng), _shortlist(chosen)
+    splits, (columns, notes) = _few_splits(winner, rng), _shortlist(winner)
     shuffles = min(max(PREDICTIONS // (len(splits.test_rows) * len(columns)), 1), MOST_SHUFFLES)
     shuffled = [-1, *np.repeat(columns, shuffles).tolist()]
-    outputs = stack([_one_split(chosen, splits, index, shuffled, rng) for index in range(len(splits))], axis=2)
+    outputs = stack([_one_split(winner, splits, index, shuffled, rng) for index in range(len(splits))], axis=2)
     scores = None if outputs.scores is None else outputs.scores[:, 0]
     probabilistic, routes = np.full(len(shuffled), outputs.probabilistic), ("refit",) * len(shuffled)
     card = Scorecard(study.data, Predictions(splits, outputs.values[:, 0], scores, probabilistic, routes), study.metric)
+    if study.cutting and not study.metric.uses_scores:
+        card = replace(card, predictions=Cutting(winner.choice.held_out.cut).applied(card))
     rescored = Rescored(card, make_draws(card, rng))
 
     def worsening(all_scores: Floats) -> Floats:
@@ -48,16 +108,15 @@ def permutation_table(chosen: Chosen) -> tuple[pd.DataFrame, list[Note]]:
 
     value, se = worsening(card.cv), pd.DataFrame(worsening(rescored.drawn)).std().to_numpy()
     half = se * t_quantile(study.confidence_level, rescored.draws.degrees_of_freedom)
-    names = column_names(study.data.X)
-    labels = [str(names[at]) if is_frame(study.data.X) else f"x{at}" for at in columns]
+    labels = _labels(study.data.X, columns)
     return pd.DataFrame({"name": labels, "importance": value, "low": value - half, "high": value + half}), notes
 
 
-def _few_splits(chosen: Chosen, rng: np.random.Generator) -> Splits:
+def _few_splits(winner: Winner, rng: np.random.Generator) -> Splits:
     """The study's own splits, as many as it takes to test `MOST_ROWS`. Tiny folds are replaced by larger ones."""
-    splits, data = chosen.choice.design.splits, chosen.study.data
+    splits, data = winner.design.splits, winner.study.data
     if len(splits) > 3 * MOST_FITS * splits.repeats:
-        splits = make_design(chosen.study, min(MOST_FITS, data.n_units)).splits
+        splits = make_design(winner.study, min(MOST_FITS, data.n_units)).splits
     indices = np.arange(len(splits) // splits.repeats)[::-1][:MOST_FITS]
     enough = 1 + int(np.searchsorted(np.cumsum(splits.test_sizes[indices]), MOST_ROWS))
     indices = indices[: max(enough, 1 if data.groups is None else MOST_FITS // 2)]
@@ -65,13 +124,12 @@ def _few_splits(chosen: Chosen, rng: np.random.Generator) -> Splits:
     return listed(len(data), [splits.train(index) for index in indices], tests)
 
 
-def _shortlist(chosen: Chosen) -> tuple[Ints, list[Note]]:
+def _shortlist(winner: Winner) -> tuple[Ints, list[Note]]:
     """The positions of the columns to try. In a wide table, those that move most with the predictions."""
-    X, used = chosen.study.data.X, set(chosen.columns)
-    columns = np.flatnonzero([name in used for name in column_names(X)])
+    X, columns = winner.study.data.X, _used_positions(winner)
     if len(columns) <= MOST_COLUMNS:
         return columns, []
-    held = held_out(chosen)
+    held = winner.choice.held_out
     some = slice(None, None, -(-len(held.rows) // MOST_ROWS))
     predicted = held.values[some, None] if held.scores is None else held.scores[some]
     numbers = _as_numbers(take_rows(X, held.rows[some]))
@@ -86,10 +144,10 @@ def _as_numbers(X: Features) -> Features:
     return sparse.csr_array(X, dtype=float) if sparse.issparse(X) else as_pandas(X).rank().fillna(0).to_numpy(float)
 
 
-def _one_split(chosen: Chosen, splits: Splits, index: int, shuffled: list[int], rng: np.random.Generator) -> Outputs:
+def _one_split(winner: Winner, splits: Splits, index: int, shuffled: list[int], rng: np.random.Generator) -> Outputs:
     """Predictions for the split's test rows with each of the `shuffled` columns in turn taken from other rows."""
-    data, test = chosen.study.data, splits.test(index)
-    model, parts = chosen.fit_on(splits.train(index)), []
+    data, test = winner.study.data, splits.test(index)
+    model, parts = winner.fit_on(splits.train(index)), []
     row_cells = data.X.nnz // len(data) + 1 if sparse.issparse(data.X) else len(column_names(data.X))
     for batch in chunks(len(shuffled), len(test) * row_cells, BATCH_CELLS):
         swapped = np.repeat(shuffled[batch], len(test))
@@ -97,7 +155,7 @@ def _one_split(chosen: Chosen, splits: Splits, index: int, shuffled: list[int], 
             len(data), len(swapped), p=None if data.weights is None else data.weights / data.weights.sum()
         )
         X = _with_swaps(data.X, np.resize(test, len(swapped)), donors, swapped)
-        outputs = read_outputs(model, X, data.target, "probabilities" if chosen.study.metric.uses_scores else None)
+        outputs = read_outputs(model, X, data.target, winner.study.job(splits).wanted)
         shape = (len(shuffled[batch]), 1, len(test))
         scores = None if outputs.scores is None else outputs.scores.reshape(*shape, -1)
         parts.append(Outputs(outputs.values.reshape(shape), scores, outputs.probabilistic))

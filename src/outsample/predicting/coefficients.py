@@ -9,27 +9,28 @@ from scipy import sparse
 from sklearn.base import ClassNamePrefixFeaturesOutMixin
 
 from outsample.core.arrays import Floats
-from outsample.core.features import Features, column_names, is_frame
+from outsample.core.dataset import Dataset
+from outsample.core.features import Features, column_names, is_frame, numeric_matrix
 from outsample.core.outputs import final_estimator
 from outsample.core.step import Estimator
-from outsample.selection.chosen import Chosen
+from outsample.core.target import Target
+from outsample.predicting.model import final_inputs, transformers
 
 SPREAD_ROWS = 20_000
 
 
-def coefficient_table(chosen: Chosen) -> pd.DataFrame | None:
+def coefficient_table(model: Estimator, data: Dataset, named_family: bool) -> pd.DataFrame | None:
     """`name`, `coefficient` and `importance`, with `class` when there are several. None when there are none."""
-    final, data = final_estimator(chosen.model), chosen.study.data
-    found, names = getattr(final, "coef_", None), _names(chosen)
-    if found is None or names is None or (data.target.n_classes > 2 and hasattr(final, "support_vectors_")):
-        return None  # support vector machines have coefficients for each pair of classes
-    coefficients = np.atleast_2d(found.toarray() if sparse.issparse(found) else found).astype(np.float64)
-    if coefficients.shape not in ((1, len(names)), (data.target.n_classes, len(names))):
+    final = final_estimator(model)
+    coefficients, names = coefficients_of(final, data.target), term_names(transformers(model), data.X, named_family)
+    if coefficients is None or names is None or coefficients.shape[1] != len(names):
         return None
     if len(coefficients) == 1 and data.target.positive == 0:
         coefficients = 0 - coefficients  # scikit-learn's are for the later class
     rows = np.arange(0, len(data), -(-len(data) // SPREAD_ROWS))
-    inputs = chosen.final_inputs(data.features(rows, np.arange(len(data))))
+    inputs = final_inputs(model, data.features(rows, np.arange(len(data))))
+    if not sparse.issparse(inputs) and numeric_matrix(inputs) is None:
+        return None  # the estimator encodes the columns itself
     spread = _spread(inputs, np.ones(len(rows)) if data.weights is None else data.weights[rows])
     columns: dict[str, Any] = {"name": names * len(coefficients)}
     if len(coefficients) > 1:
@@ -39,20 +40,29 @@ def coefficient_table(chosen: Chosen) -> pd.DataFrame | None:
     )
 
 
-def _names(chosen: Chosen) -> list[str] | None:
-    X = chosen.study.data.X
+def coefficients_of(final: Estimator, target: Target) -> Floats | None:
+    """One row of them, or one for each class."""
+    found = getattr(final, "coef_", None)
+    if found is None or (target.n_classes > 2 and hasattr(final, "support_vectors_")):
+        return None  # support vector machines have coefficients for each pair of classes
+    coefficients = np.atleast_2d(found.toarray() if sparse.issparse(found) else found).astype(np.float64)
+    return coefficients if len(coefficients) == (target.n_classes if target.n_classes > 2 else 1) else None
+
+
+def term_names(steps: list[Estimator], X: Features, named_family: bool) -> list[str] | None:
+    """Of the columns that the fitted steps make. None if they have no names that a reader could use."""
     names: Any = [str(name) if is_frame(X) else f"x{name}" for name in column_names(X)]
     try:
-        for step in chosen.transformers:
-            if _mixes_columns(step):
+        for step in steps:
+            if mixes_columns(step):
                 return None
             names = step.get_feature_names_out(getattr(step, "feature_names_in_", names))
     except (AttributeError, ValueError):
         return None
-    return [_in_words(str(name), chosen.candidate.named_family) for name in names]
+    return [_in_words(str(name), named_family) for name in names]
 
 
-def _mixes_columns(step: Estimator) -> bool:
+def mixes_columns(step: Estimator) -> bool:
     """Components, such as `pca0`, say nothing about any one column."""
     return any(isinstance(part, ClassNamePrefixFeaturesOutMixin) for part in (step, *step.get_params().values()))
 

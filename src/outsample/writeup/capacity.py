@@ -8,6 +8,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from outsample.core.metric import Metric
+from outsample.evidence.findings import Entry
+from outsample.models.simplicity import CAPACITY
 from outsample.render.figure import BLUE, GREEN, ORANGE, RED, SKY, literal, new_figure, styled
 
 MOST_PANELS = 9
@@ -24,8 +27,26 @@ class Panel:
     ordered: bool
 
 
+def plot_capacity(candidates: Sequence[Entry], table: pd.DataFrame, winner: int, metric: Metric) -> Figure:
+    """A panel for each family with several settings, and one for the models that stand alone."""
+    scored = table.assign(chosen=table.index == winner, rank=[candidate.rank for candidate in candidates])
+    scored = scored[scored["cv"].notna()].sort_values("rank")
+    families = [rows for _, rows in scored.groupby([candidates[at].words for at in scored.index], sort=False)]
+    panels = []
+    if alone := [rows for rows in families if len(rows) == 1]:
+        rows = pd.concat(alone)
+        panels.append(Panel("", "", rows.assign(label=rows["name"]), ordered=False))
+    for rows in (rows for rows in families if len(rows) > 1):
+        members = [candidates[at] for at in rows.index]
+        varied = list(dict.fromkeys(name.rpartition("__")[2] for member in members for name in member.varied))
+        labels = [", ".join(member.varied.values()) or member.name for member in members]
+        ordered = any(name in CAPACITY for name in varied)
+        panels.append(Panel(members[0].words, ", ".join(varied), rows.assign(label=labels), ordered))
+    return _plot_panels(panels, metric.label, metric.sign)
+
+
 @styled
-def plot_panels(panels: Sequence[Panel], metric: str, sign: int) -> Figure:
+def _plot_panels(panels: Sequence[Panel], metric: str, sign: int) -> Figure:
     """`sign` times a score is a loss."""
     best = sorted(panels, key=lambda panel: (not panel.rows["chosen"].any(), (sign * panel.rows["cv"]).min()))
     panels = [panel for panel in panels if panel in best[:MOST_PANELS]]

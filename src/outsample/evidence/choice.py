@@ -1,0 +1,135 @@
+"""The candidate that a rule picked, and what the evidence shows about it once the picking is allowed for."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from outsample.core.arrays import Bools, Ints
+from outsample.core.errors import InputError, unknown
+from outsample.core.metric import Metric
+from outsample.evidence.corrected import choose_again, corrected_interval
+from outsample.evidence.estimate import Estimate, make_estimate
+from outsample.evidence.evidence import Evidence, HeldOut
+from outsample.evidence.fixed import fixed_interval
+from outsample.evidence.paired import Comparison, beats, compare_pair, not_shown_worse
+from outsample.evidence.thresholds import Threshold, cut_optimism
+from outsample.metrics.builtin import PRECISION, RECALL
+from outsample.metrics.rules import Rule
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    """Scores are reported in the evidence's metric.
+
+    Attributes
+    ----------
+    chosen_by : the metric that picked the winner, where that is another. Ties and `beats_baseline` go by it too.
+    crowding : d/(n - d) for a regression that spends d degrees of freedom on n rows. Only fits can tell it.
+    """
+
+    evidence: Evidence
+    rule: Rule
+    winner: int
+    chosen_by: Metric | None = None
+    crowding: float = 0.0
+
+    @property
+    def name(self) -> str:
+        return self.evidence.names[self.winner]
+
+    @cached_property
+    def deciding(self) -> Evidence:
+        return self.evidence.under(self.chosen_by or self.evidence.metric)
+
+    @cached_property
+    def held_out(self) -> HeldOut:
+        return self.evidence.held_out(self.winner)
+
+    @cached_property
+    def choices(self) -> Ints:
+        """The candidate that each bootstrap draw would have picked."""
+        return choose_again(self.deciding.rescored, self.rule)
+
+    def estimate(self, metric: Metric | None = None) -> Estimate:
+        """How the winner will do on new cases. In another metric, each draw still chooses as the choice did."""
+        evidence, winner, choices = self.evidence.under(metric or self.evidence.metric), self.winner, self.choices
+        if evidence.metric.uses_scores and evidence.predictions.scores is None:
+            raise InputError(f"The {evidence.metric.label} needs probabilities or scores, and none were kept.")
+        if evidence.metric != self.deciding.metric:  # only the candidates that some draw picked need scoring again
+            picked, places = np.unique(np.append(choices, winner), return_inverse=True)
+            evidence, winner = evidence.pick(picked.tolist()), int(places[-1])
+            choices = places[:-1][: len(evidence.draws.counts)]
+        rescored, level = evidence.rescored, evidence.confidence_level
+        if np.isnan(rescored.cv[winner]):
+            raise InputError(f"`{self.name}` cannot be scored in that way: {evidence.card.errors[winner]}.")
+        shift = self._cut_optimism(evidence.metric)
+        if shift is None and len(self.evidence) == 1 and not evidence.cross_validated:
+            return make_estimate(evidence, self.name, *fixed_interval(rescored, winner, level))
+        if shift is not None and evidence.metric != self.deciding.metric:
+            # Each candidate has its own cut, so a rival's recall says nothing of the winner's. Only its luck does.
+            luck = rescored.drawn[np.arange(len(choices)), choices] - rescored.cv[choices]
+            shift, choices = shift + float(np.nan_to_num(luck).mean()), np.full(len(choices), winner)
+        interval = corrected_interval(rescored, winner, choices, level, self.crowding, shift or 0.0)
+        return make_estimate(evidence, self.name, interval, "corrected")
+
+    def baseline(self) -> Estimate:
+        return only_candidate(self.evidence.guessing).estimate()
+
+    def beats_baseline(self) -> bool:
+        handicap = self.deciding.metric.sign * (self._cut_optimism(self.deciding.metric) or 0.0)
+        return beats(self.deciding, self.winner, handicap)
+
+    def tied(self) -> Bools:
+        return not_shown_worse(self.deciding)
+
+    def compare(self, a: str | int, b: str | int) -> Comparison:
+        return compare_pair(self.evidence, self.position(a), self.position(b))
+
+    def threshold(self) -> Threshold | None:
+        held = self.held_out
+        if held.cut is None:
+            return None
+        recall, precision = (
+            metric.score(held.target, held.values, held.sample.weights) for metric in (RECALL, PRECISION)
+        )
+        is_flagged, has_cases = (
+            bool((codes == held.target.positive).any()) for codes in (held.values, held.target.values)
+        )
+        return Threshold(
+            held.cut,
+            float(recall),
+            float(precision) if is_flagged else np.nan,
+            held.probabilistic,
+            self.estimate(RECALL).interval if has_cases else None,
+            self.estimate(PRECISION).interval if is_flagged else None,
+        )
+
+    def position(self, candidate: str | int) -> int:
+        """Of a candidate that has a score, from its name or position."""
+        names = self.evidence.names
+        if candidate not in names and candidate not in range(len(names)):
+            raise unknown("candidate", candidate, names)
+        position = names.index(candidate) if isinstance(candidate, str) else int(candidate)
+        if np.isnan(self.evidence.rescored.cv[position]):
+            why = self.evidence.predictions.errors.get(position, f"its {self.evidence.metric.label} is undefined")
+            raise InputError(f"`{names[position]}` has no score: {why}")
+        return position
+
+    def _cut_optimism(self, metric: Metric) -> float | None:
+        """None unless the metric scores labels from a cut that was tuned on these very rows."""
+        cutting = self.evidence.cutting
+        if cutting is None or not cutting.is_tuned or metric.uses_scores or self.held_out.cut is None:
+            return None
+        return cut_optimism(self.evidence, self.held_out, metric)
+
+
+def pick_winner(evidence: Evidence, rule: str, ranks: Ints, chosen_by: Metric | None = None) -> Choice:
+    """`ranks` orders the candidates from the simplest."""
+    card = replace(evidence, metric=chosen_by).card if chosen_by else evidence.card
+    settled = Rule(rule, ranks, None if rule == "best" else card.se)
+    return Choice(evidence, settled, int(settled.choose(card.metric.sign * card.cv)), chosen_by)
+
+
+def only_candidate(evidence: Evidence) -> Choice:
+    return Choice(evidence, Rule("best", np.zeros(1, dtype=int)), 0)

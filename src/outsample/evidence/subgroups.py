@@ -1,0 +1,144 @@
+"""Does the model do as well for every kind of case?"""
+
+import math
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from outsample.core.arrays import Array, Bools, Ints
+from outsample.core.dataset import Dataset
+from outsample.core.errors import InputError
+from outsample.core.interval import Interval
+from outsample.core.metric import Metric
+from outsample.core.notes import Note, counted
+from outsample.evidence.choice import Choice
+from outsample.evidence.ends import value_range
+from outsample.evidence.evidence import Evidence
+from outsample.evidence.fixed import fixed_interval
+from outsample.evidence.paired import is_clearly_worse
+from outsample.render.result import Result
+from outsample.render.text import number
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+MOST_NUMBERS, BANDS = 20, 4  # a column with more distinct numbers is cut into bands, unless they are codes
+MOST_SUBGROUPS = 1000
+MOST_AGAINST_REST = 20  # with more subgroups, the rest of the rows are as good as all of them
+MOST_NAMED, MOST_DRAWN = 4, 25
+FEWEST_SHOWN = 5  # a rarer label could point to one person
+BLANK = "(blank)"
+UNSCORED = Interval(math.nan, math.nan, math.nan, math.nan)
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """Which of `names` each row belongs to."""
+
+    column: str
+    codes: Ints
+    names: list[Any]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Subgroups(Result):
+    """The score for each value of a column.
+
+    `table` has `name`, `rows`, the score's `value` from `low` to `high`, and whether it is clearly `worse` than on
+    the other rows, allowing for the number of subgroups. A score is missing where the metric is undefined.
+    """
+
+    table: pd.DataFrame
+    column: str
+    metric_words: str
+    overall: float
+    notes: tuple[Note, ...] = ()
+
+    @property
+    def shown(self) -> pd.DataFrame:
+        """The subgroups that are large enough to be named in a report."""
+        return self.table[self.table["rows"] >= FEWEST_SHOWN]
+
+    @property
+    def reading(self) -> str:
+        worse = self.table[self.table["worse"]]
+        if not len(worse):
+            return f"By `{self.column}`, the model is not shown to do worse in any subgroup than in the rest."
+        named = [f"`{row.name}` ({number(row.value)})" for row in worse.head(MOST_NAMED).itertuples()]
+        more = f" and {len(worse) - MOST_NAMED} more" * (len(worse) > MOST_NAMED)
+        return (
+            f"By `{self.column}`, the {self.metric_words} is clearly worse for {', '.join(named)}{more} than for the "
+            f"rest. On all these rows it is {number(self.overall)}."
+        )
+
+    def plot(self, table: pd.DataFrame | None = None) -> "Figure":
+        """The largest subgroups, and any that are worse."""
+        from outsample.render.plots import plot_intervals
+
+        table = (self.table if table is None else table).dropna(subset="value")
+        drawn = table.sort_values(["worse", "rows"], ascending=False, kind="stable").head(MOST_DRAWN).sort_index()
+        intervals = {row.name: Interval(row.value, row.low, row.high, math.nan) for row in drawn.itertuples()}
+        worse = set(drawn["name"][drawn["worse"]])
+        return plot_intervals(intervals, f"{self.metric_words} by {self.column}", self.overall, worse)
+
+    def _fields(self) -> dict[str, Any]:
+        return {"column": self.column, "overall": self.overall}
+
+
+def subgroups(choice: Choice, labels: Labels, metric: Metric | None = None) -> Subgroups:
+    """The winner's score for each label."""
+    metric = metric or choice.evidence.metric
+    evidence, groups = choice.evidence.under(metric).pick([choice.winner]), choice.evidence.data.groups
+    overall, level = float(evidence.card.cv[0]), evidence.confidence_level
+    flattery = overall - choice.estimate(metric).value  # choosing flatters every subgroup alike
+    column, codes, names = labels.column, labels.codes, labels.names
+    if groups is not None and len(np.unique(groups * len(names) + codes)) == len(names):
+        # Each subgroup is a single site, so its score is for further rows from that site.
+        evidence = replace(evidence, data=replace(evidence.data, groups=None), shared_draws=None)
+    tested = evidence.predictions.splits.times_tested > 0
+    sizes = np.bincount(codes[tested], minlength=len(names))
+    strict = 1 - (1 - level) / np.count_nonzero(sizes)
+    everyone = _intervals(evidence, tested, strict) if len(names) > MOST_AGAINST_REST else None
+    rows = []
+    for code in np.flatnonzero(sizes):
+        inside = tested & (codes == code)
+        own, wide = _intervals(evidence, inside, level, strict)
+        (rest,) = everyone or _intervals(evidence, tested & ~inside, strict)
+        ends = np.clip([own.low - max(flattery, 0), own.high - min(flattery, 0)], *value_range(evidence.card))
+        worse = sizes[code] >= FEWEST_SHOWN and is_clearly_worse(wide, rest, metric)
+        rows.append((names[code], int(sizes[code]), own.value, *ends, bool(worse)))
+    table = pd.DataFrame(rows, columns=["name", "rows", "value", "low", "high", "worse"])
+    message = f"The {metric.label} is undefined in {counted(table['value'].isna().sum(), 'subgroup')}."
+    return Subgroups(table, column, metric.label, overall, (Note("unscored", message),) * int(table["value"].hasnans))
+
+
+def _intervals(evidence: Evidence, inside: Bools, *levels: float) -> list[Interval]:
+    if not inside.any():
+        return [UNSCORED] * len(levels)
+    part = evidence.take(inside)
+    if (part.metric.ranks_rows and not part.card.folds_with_pairs.any()) or part.card.errors:
+        return [UNSCORED] * len(levels)
+    return [fixed_interval(part.rescored, 0, level)[0] for level in levels]
+
+
+def label_rows(column: str, values: Array, data: Dataset) -> Labels:
+    """From a value for each row of `data`."""
+    cells, groups = pd.Series(values).infer_objects(), data.groups
+    codes, labels = pd.factorize(cells, sort=True)
+    names = labels.tolist()
+    are_groups = groups is not None and np.array_equal(pd.factorize(codes)[0], pd.factorize(groups)[0])
+    if cells.dtype.kind in "iufM" and len(names) > MOST_NUMBERS and not are_groups:
+        codes = pd.qcut(cells, BANDS, labels=False, duplicates="drop").fillna(-1).to_numpy(int)
+        ends = cells[codes >= 0].groupby(codes[codes >= 0]).agg(["min", "max"])
+        names = [f"{_short(low)} to {_short(high)}" for low, high in ends.itertuples(index=False)]
+        codes = np.where(codes < 0, -1, np.searchsorted(ends.index, codes))
+    if len(names) > MOST_SUBGROUPS:
+        raise InputError(f"`{column}` has {len(names):,} values, and subgroups are limited to {MOST_SUBGROUPS:,}.")
+    names = [name if isinstance(name, str | int | float) else _short(name) for name in names]
+    return Labels(column, np.where(codes < 0, len(names), codes), names + [BLANK] * bool((codes < 0).any()))
+
+
+def _short(value: Any) -> str:
+    return f"{value:.6g}" if isinstance(value, float) else str(value).removesuffix(" 00:00:00")
