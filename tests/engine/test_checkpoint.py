@@ -1,3 +1,5 @@
+import functools
+import logging
 import resource
 import signal
 import sqlite3
@@ -6,7 +8,10 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import dataclass
+from enum import Enum
 from types import ModuleType
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,6 +19,7 @@ import polars as pl
 import pytest
 import sklearn
 from scipy import sparse
+from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.feature_selection import SelectKBest, f_regression
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.neighbors import KNeighborsClassifier
@@ -24,6 +30,7 @@ from sklearn.tree import ExtraTreeRegressor
 from outsample import GridSearchCV, InputError, RandomizedSearchCV, grid
 from outsample.engine import fingerprint as fingerprints
 from outsample.engine.checkpoint import Checkpoint
+from outsample.fitting.study import prepare
 
 ALPHAS = [0.1, 1, 10, 100]
 
@@ -242,6 +249,42 @@ def test_a_value_that_cannot_be_seen_into_never_matches():
     hidden, lock = (number for number in (1, 2)), threading.Lock()
     assert fingerprint(hidden) != fingerprint(hidden)
     assert fingerprint(lock) == fingerprint(threading.Lock())
+
+
+@pytest.mark.parametrize("library", ["lightgbm", "xgboost", "catboost"])
+def test_the_digest_is_sure_of_the_boosting_libraries(library):
+    module = pytest.importorskip(library)
+    model = next(getattr(module, name) for name in dir(module) if name.endswith("Regressor") and "RF" not in name)
+    assert fingerprint(model(max_depth=2)) == fingerprint(model(max_depth=2)) != fingerprint(model(max_depth=3))
+
+
+def test_the_digest_is_sure_of_our_families_and_of_common_classes(rows):
+    class Mode(Enum):
+        FAST = 1
+
+    class Pair(NamedTuple):
+        left: int = 0
+
+    @dataclass
+    class Settings:
+        mode: Mode = Mode.FAST
+        pair: type = Pair
+
+    class Own(TransformerMixin, BaseEstimator):
+        def transform(self, X):
+            logging.getLogger("own").info("transforming")
+            return np.log1p(X), Settings, helper()
+
+    @functools.cache
+    def helper():
+        return 1
+
+    table = pd.DataFrame(rows[0]).assign(word=["a", "b"] * 30).rename(columns=str)
+    for value in (
+        [base.estimator for base in {each.base for each in prepare("auto", table, rows[1]).candidates}],
+        Own(),
+    ):
+        assert fingerprint(value) == fingerprint(value)
 
 
 def test_another_global_seed_starts_again(rows, path):

@@ -32,6 +32,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import outsample
 from outsample import GridSearchCV, InputError, RandomizedSearchCV
+from outsample.core.versions import SKLEARN
 from outsample.searches import base, fast
 
 X, Y = make_regression(60, 4, noise=30, random_state=0)
@@ -167,6 +168,8 @@ def fit_both(model, data, fit=None, name="GridSearchCV", **options):
 
 @pytest.mark.parametrize(("model", "data", "fit", "quick", "options"), CASES)
 def test_the_numbers_are_scikit_learns(model, data, fit, quick, options, monkeypatch, capsys):
+    if isinstance(data[0], pl.DataFrame) and SKLEARN < (1, 9) and not hasattr(data[0], "__dataframe__"):
+        pytest.skip("this scikit-learn cannot read this Polars")
     left, plainly = [], base.score_plainly
     monkeypatch.setattr(base, "score_plainly", lambda *arguments: left.extend(arguments[1]) or plainly(*arguments))
     (ours, our_warnings), (theirs, their_warnings) = fit_both(model, data, fit, **options)
@@ -264,20 +267,24 @@ def test_boosting_libraries(library, stops_early):
     np.testing.assert_array_equal(ours.predict_proba(XC), theirs.predict_proba(XC))
 
 
-class Recorder(list):
-    def setup(self, estimator, context):
-        self.append(context.task_name)
-
-    teardown = on_fit_task_begin = on_fit_task_end = setup
-
-
 @pytest.mark.skipif(not hasattr(GridSearchCV, "set_callbacks"), reason="callbacks came with scikit-learn 1.9")
 def test_callbacks_see_every_fit(tmp_path):
+    from sklearn.callback import FitCallback
+
+    class Recorder(FitCallback):
+        def __init__(self):
+            self.tasks = []
+
+        def setup(self, estimator, context):
+            self.tasks.append(context.task_name)
+
+        teardown = on_fit_task_begin = on_fit_task_end = setup
+
     logs = Recorder(), Recorder()
     for home, log in zip((outsample, model_selection), logs, strict=True):
         home.GridSearchCV(*RIDGE, cv=2).set_callbacks(log).fit(X, Y)
-    assert logs[0] == logs[1]
-    assert logs[0].count("candidate-split-evaluation") == 12
+    assert logs[0].tasks == logs[1].tasks
+    assert logs[0].tasks.count("candidate-split-evaluation") == 12
     with pytest.raises(InputError, match="callbacks"):
         GridSearchCV(*RIDGE, checkpoint=tmp_path / "saved").set_callbacks(Recorder()).fit(X, Y)
 

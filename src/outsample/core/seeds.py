@@ -29,7 +29,7 @@ def as_generator(rng: Any) -> np.random.Generator:
 
 def global_seed_state() -> Any:
     """The state of NumPy's global generator, or None unless `numpy.random.seed` has discarded its own entropy."""
-    generator: Any = np.random.get_bit_generator()  # type: ignore[no-untyped-call,unused-ignore]
+    generator = np.random.get_bit_generator()  # type: ignore[attr-defined]
     return generator.state if generator.seed_seq is None else None
 
 

@@ -45,6 +45,12 @@ def callbacks_of(estimator: Any) -> Any:
     return getattr(estimator, "_skl_callbacks", None)
 
 
+def inconsistent_splits(expected: int, found: int) -> str:
+    """scikit-learn's words for a splitter that miscounts, which callers may match."""
+    verb = "return" if SKLEARN >= (1, 9) else "returned"
+    return f"cv.split and cv.get_n_splits {verb} inconsistent results. Expected {expected} splits, got {found}"
+
+
 def needs_routing(pipeline: Any) -> bool:
     """Whether the pipeline refuses to be fitted while metadata routing is off."""
     names = getattr(pipeline, "transform_input", None)

@@ -1,5 +1,6 @@
 """Sending the fits to a Dask cluster."""
 
+import sys
 from asyncio import CancelledError
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -41,11 +42,10 @@ def on_cluster(address: str) -> Iterator[None]:
 
 
 def is_cluster_worker() -> bool:
-    from distributed import get_worker
-
+    """Dask is optional and slow to import, and any worker has it loaded."""
     try:
-        get_worker()
-    except ValueError:
+        sys.modules["distributed"].get_worker()
+    except (KeyError, AttributeError, ValueError):
         return False
     return True
 

@@ -141,7 +141,7 @@ class _Digest:
 
 def _is_own(name: str, member: Any) -> bool:
     """Leaves out what Python itself keeps on classes and modules."""
-    return isinstance(member, _METHODS) or not name.startswith(("__", "_abc_"))
+    return not name.startswith("__annotate" if isinstance(member, _METHODS) else ("__", "_abc_"))
 
 
 def _with_inner(code: CodeType) -> Iterator[CodeType]:
@@ -172,7 +172,7 @@ def _imported(steps: list[dis.Instruction], package: str | None) -> Iterator[Any
 
 def _is_library(package: str) -> bool:
     spec = find_spec(package)
-    place = spec and (spec.origin or next(iter(spec.submodule_search_locations or ()), None))
+    place = None if spec is None else spec.origin or next(iter(spec.submodule_search_locations or ()), None)
     return place in ("built-in", "frozen") or (place is not None and is_installed_file(place))
 
 

@@ -14,6 +14,7 @@ from sklearn.utils.validation import _check_method_params, _num_samples, check_i
 
 from outsample.core.errors import InputError
 from outsample.core.splits import Splits, from_pairs
+from outsample.core.versions import inconsistent_splits
 from outsample.engine.job import Options
 from outsample.evidence.estimate import Estimate
 from outsample.metrics.rules import Rule
@@ -175,9 +176,7 @@ def _as_splits(pairs: Iterable[Any], n_rows: int, expected: int) -> Splits:
     positions = (tuple(rows[np.asarray(side)] if len(side) else rows[:0] for side in pair) for pair in pairs)
     splits = from_pairs(n_rows, positions)  # type: ignore[arg-type]
     if len(splits) != expected:
-        raise InputError(
-            f"cv.split and cv.get_n_splits return inconsistent results. Expected {expected} splits, got {len(splits)}"
-        )
+        raise InputError(inconsistent_splits(expected, len(splits)))
     return splits
 
 
