@@ -14,6 +14,7 @@ from outsample.core.errors import InputError, unknown
 from outsample.core.metric import Metric, Needs
 from outsample.core.target import Target, Task
 from outsample.metrics import builtin
+from outsample.metrics.confusion import of_counts
 from outsample.metrics.ranking import AVERAGE_PRECISION, ROC_AUC
 
 DOMINANT_SHARE = 0.8
@@ -48,6 +49,7 @@ _EQUIVALENT = {
     sklearn_metrics.accuracy_score: "accuracy",
     sklearn_metrics.zero_one_loss: "error_rate",
     sklearn_metrics.balanced_accuracy_score: "balanced_accuracy",
+    sklearn_metrics.matthews_corrcoef: "mcc",
     sklearn_metrics.log_loss: "log_loss",
     sklearn_metrics.brier_score_loss: "brier",
     sklearn_metrics.mean_squared_error: "mse",
@@ -85,8 +87,6 @@ class Scorer(Metric):
             target = self._orient(target, options, "pos_label" in accepted)
             if "labels" in accepted and self.uses_scores:
                 options.setdefault("labels", target.classes)
-            elif "labels" in accepted and "weights" in accepted and target.order is not None:
-                options.setdefault("labels", target.classes[target.order])  # a weighted kappa counts steps between them
         return self._call(self._quietly, target, predicted, (), **options)
 
     def _orient(self, target: Target, options: dict[str, Any], takes_label: bool) -> Target:
@@ -148,6 +148,8 @@ def _from_scorer(scorer: Any, name: str) -> Metric:
     if ours and not scorer._kwargs and ours.greater_is_better == greater_is_better:
         return ours
     methods = (scorer._response_method,) if isinstance(scorer._response_method, str) else scorer._response_method
+    if list(methods) == ["predict"] and (counted := of_counts(name, function, scorer._kwargs, greater_is_better)):
+        return counted
     module, function_name = getattr(function, "__module__", ""), getattr(function, "__name__", "")
     ranks = "decision_function" in methods or function_name in ("roc_auc_score", "average_precision_score")
     needs: Needs = "values" if "predict" in methods else "scores" if ranks else "probabilities"
