@@ -4,11 +4,13 @@ import io
 import re
 import textwrap
 import warnings
+from functools import cache
 from typing import Any
 from xml.etree import ElementTree
 
 import matplotlib as mpl
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_svg import FigureCanvasSVG, RendererSVG
 from matplotlib.figure import Figure
 from matplotlib.legend import Legend
 from matplotlib.ticker import FixedLocator
@@ -96,11 +98,20 @@ _SETTINGS: Any = {"svg.fonttype": "none", "svg.hashsalt": "outsample"}
 _FONT = re.compile(r"font-family: [^;]*;? ?")  # the page's own is used
 
 
+class _Canvas(FigureCanvasSVG):
+    """Lays every figure out with one renderer, since matplotlib keeps the sizes of texts for each renderer."""
+
+    @staticmethod
+    @cache
+    def get_renderer() -> RendererSVG:
+        return RendererSVG(1, 1, io.StringIO())
+
+
 def inline_svg(figure: Figure, prefix: str) -> str:
     """An element with no style sheet, whose ids all start with `prefix`. The page sets its size."""
     drawn = io.BytesIO()
     with mpl.rc_context(_SETTINGS), warnings.catch_warnings(action="ignore"):  # the browser has the missing glyphs
-        figure.savefig(drawn, format="svg")
+        _Canvas(figure).print_svg(drawn)  # `savefig` would draw it twice
     root = ElementTree.fromstring(drawn.getvalue())
     root.attrib = {"viewBox": root.attrib["viewBox"]}
     _localise(root, prefix)
