@@ -73,12 +73,13 @@ def test_the_active_set_method_meets_the_conditions_for_an_optimum(seed):
 def test_descent_stops_where_scikit_learn_does(seed):
     X, y = correlated(np.random.default_rng(seed), 60, 10, share=0.8)
     alphas = np.abs(y @ X).max() / 60 * np.geomspace(0.995, 1e-3, 25)
-    settings = {"l1_ratio": (1, 0.4)[seed % 2], "positive": seed == 2, "tol": 10.0 ** -(1 + seed % 5), "max_iter": 60}
-    nets = Nets((X.T @ X)[None] / 60, (y @ X)[None, :, None] / 60, np.array([[y @ y / 60]]), alphas, **settings)
+    ratios = np.linspace(0.2, 0.9, 25) if seed % 2 else np.ones(25)
+    settings = {"positive": seed == 2, "tol": 10.0 ** -(1 + seed % 5), "max_iter": 60}
+    nets = Nets((X.T @ X)[None] / 60, (y @ X)[None, :, None] / 60, np.array([[y @ y / 60]]), alphas, ratios, **settings)
     coefs, converged = descend(nets)
     for at, alpha in enumerate(alphas):
         with warnings.catch_warnings(record=True, action="always") as caught:
-            real = ElasticNet(alpha, fit_intercept=False, **settings).fit(X, y)
+            real = ElasticNet(alpha, l1_ratio=ratios[at], fit_intercept=False, **settings).fit(X, y)
         np.testing.assert_allclose(coefs[0, :, at], real.coef_, atol=1e-10)
         assert converged[0, at] == (not caught)
 

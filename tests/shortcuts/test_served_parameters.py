@@ -10,10 +10,11 @@ from pathlib import Path
 
 import pytest
 from sklearn.decomposition import PCA
+from sklearn.feature_selection import RFE
 from sklearn.pipeline import Pipeline
 
 from outsample.core.candidate import PIPELINE_PARAMETERS
-from outsample.shortcuts import components, transformers
+from outsample.shortcuts import components, selectors, text, transformers
 from outsample.shortcuts.protocol import listed_name
 from outsample.shortcuts.registry import SERVED
 
@@ -21,6 +22,8 @@ RECORD = Path(__file__).with_name("served_parameters.json")
 VERIFIED = {
     **{kind: shortcut.verified[kind] for kind, shortcut in SERVED.items()},
     **transformers.VERIFIED,
+    **selectors.VERIFIED,
+    **text.VERIFIED,
     PCA: components.VERIFIED,
     Pipeline: PIPELINE_PARAMETERS,
 }
@@ -34,8 +37,8 @@ def installed_defaults(kind, load=import_module):
     if isinstance(kind, str):
         library, name = kind.split(".")
         kind = getattr(load(library), name)
-    estimator = kind([]) if kind is Pipeline else kind()
-    return {name: repr(value) for name, value in estimator.get_params(deep=False).items()}
+    estimator = kind([]) if kind is Pipeline else kind(None) if kind is RFE else kind()
+    return {name: getattr(value, "__name__", repr(value)) for name, value in estimator.get_params(deep=False).items()}
 
 
 @pytest.mark.parametrize("kind", VERIFIED, ids=name_of)

@@ -52,7 +52,7 @@ def fit_model(estimator: Any, X: Features, y: Array, params: Mapping[str, Any]) 
     pipeline, final = None, estimator
     while type(final) is Pipeline:
         pipeline, final = final, final.steps[-1][1]
-    if not booster_library(final) and not _needs_codes(final):
+    if not booster_library(final) and not needs_codes(final):
         estimator.fit(X, y, **params)
         return estimator
     encoded = EncodedBooster(final)
@@ -65,7 +65,7 @@ def fit_model(estimator: Any, X: Features, y: Array, params: Mapping[str, Any]) 
     return estimator
 
 
-def _needs_codes(estimator: Any) -> bool:
+def needs_codes(estimator: Any) -> bool:
     """XGBoost takes only the labels 0, 1, 2 and so on."""
     inner = None if isinstance(estimator, FrozenEstimator) else getattr(estimator, "estimator", None)
     return "xgboost" in (booster_library(estimator), booster_library(inner)) and is_classifier(estimator)
@@ -88,7 +88,7 @@ class EncodedBooster(MetaEstimatorMixin, BaseEstimator):
 
     def fit(self, X: Features, y: Any, **params: Any) -> Self:
         model = self.estimator_ = unfitted_copy(self.estimator)
-        self.labels_ = _labels_to_encode(y) if _needs_codes(model) else None
+        self.labels_ = _labels_to_encode(y) if needs_codes(model) else None
         self.levels_ = _declare_categories(model, X, params) if isinstance(X, pd.DataFrame) else {}
         _limit_threads(model)
         if isinstance(pairs := params.get("eval_set"), list | tuple):
@@ -120,9 +120,13 @@ class EncodedBooster(MetaEstimatorMixin, BaseEstimator):
         predicted = self.estimator_.predict(self.encode(X), **options)
         return predicted if self.labels_ is None else self.labels_[predicted]
 
-    @available_if(lambda self: hasattr(self.estimator, "predict_proba"))
+    @available_if(lambda self: hasattr(self.estimator, "predict_proba"))  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Features, **options: Any) -> Floats:
         return self.estimator_.predict_proba(self.encode(X), **options)
+
+    @available_if(lambda self: hasattr(self.estimator, "decision_function"))  # type: ignore[untyped-decorator]
+    def decision_function(self, X: Features, **options: Any) -> Floats:
+        return self.estimator_.decision_function(self.encode(X), **options)
 
     def score(self, X: Features, y: Any, sample_weight: Floats | None = None) -> float:
         metric = accuracy_score if is_classifier(self) else r2_score

@@ -65,6 +65,7 @@ def rank_cutoff(settings: Settings, X: Any) -> float:
 
 
 CUTS_AT_TOL = SKLEARN >= (1, 9)
+SCREENS_COLUMNS = SKLEARN >= (1, 8)  # coordinate descent then checks its duality gap first, and drops columns by it
 
 
 # Old names of parameters, with today's. None stands for one that made no difference to the fit.

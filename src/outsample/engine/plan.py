@@ -5,10 +5,9 @@ from dataclasses import dataclass, field
 
 from outsample.core.candidate import Candidate
 from outsample.core.step import Step
-from outsample.shortcuts.components import ROUTE_SUFFIX, share_components
 from outsample.shortcuts.protocol import Declined, Shortcut
 from outsample.shortcuts.refit import REFIT
-from outsample.shortcuts.registry import find_shortcut
+from outsample.shortcuts.registry import find_shortcut, share_transformers
 
 
 @dataclass(eq=False)
@@ -51,13 +50,13 @@ def make_plan(candidates: Sequence[Candidate], positions: Sequence[int], shortcu
     root = Branch()
     branches: dict[Hashable, Branch] = {}
     groups: dict[Hashable, Group] = {}
-    for position, chain in zip(chains, share_components(list(chains.values())), strict=True):
+    for position, (chain, suffix) in zip(chains, share_transformers(list(chains.values())), strict=True):
         branch = root
         for step in chain[:-1]:
             branch = _child(branch, step, branches)
         shortcut, route, key = _assign(chain[-1], position)
         if (branch, key) not in groups:
-            groups[branch, key] = Group(shortcut, route if chain is chains[position] else route + ROUTE_SUFFIX)
+            groups[branch, key] = Group(shortcut, route + suffix)
             branch.groups.append(groups[branch, key])
         group = groups[branch, key]
         group.candidates.append(position)

@@ -51,11 +51,12 @@ def boosters_in(estimator: Estimator) -> dict[str, Estimator]:
 
 def aliases(booster: Estimator, name: str) -> tuple[str, ...]:
     """Every name of a parameter."""
-    return _aliases(booster_library(booster)).get(name, (name,))
+    return alias_table(booster_library(booster)).get(name, (name,))
 
 
 @cache
-def _aliases(library: str | None) -> dict[str, tuple[str, ...]]:
+def alias_table(library: str | None) -> dict[str, tuple[str, ...]]:
+    """From each name of a library's parameters to all the names of that parameter."""
     groups: Iterable[Iterable[str]] = {"xgboost": _XGBOOST_ALIASES, "catboost": _CATBOOST_ALIASES}.get(
         library or "", ()
     )
@@ -74,7 +75,7 @@ def spellings(booster: Estimator, name: str) -> list[str]:
 
 def require_parameter(booster: Estimator, name: str, contexts: Iterable[Mapping[str, Any]]) -> None:
     """Raise for a name that the library does not know. `contexts` are the settings in which it is used."""
-    library, known = booster_library(booster), {*booster.get_params(), *_aliases(booster_library(booster))}
+    library, known = booster_library(booster), {*booster.get_params(), *alias_table(booster_library(booster))}
     if library == "catboost":
         known |= {name for kind in type(booster).__mro__[:-3] for name in signature(kind).parameters}
     if name not in known and not (library == "xgboost" and any(_is_used(booster, name, each) for each in contexts)):
@@ -97,7 +98,7 @@ def ignored_parameters(booster: Estimator) -> list[str]:
     if booster_library(booster) != "lightgbm":
         return []
     declared = {name for kind in type(booster).__mro__[:-1] for name in signature(kind).parameters}
-    return sorted(booster.get_params().keys() - declared - _aliases("lightgbm").keys())
+    return sorted(booster.get_params().keys() - declared - alias_table("lightgbm").keys())
 
 
 def silence(booster: Estimator) -> None:

@@ -15,6 +15,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.utils import Bunch, get_tags
 
 from outsample.core.arrays import Floats
+from outsample.core.boosters import booster_library, needs_codes
 from outsample.core.candidate import Base, Candidate
 from outsample.core.dataset import Dataset
 from outsample.core.features import Features, is_frame
@@ -33,6 +34,7 @@ _DEFAULT_SCORES = {
     KNeighborsClassifier.score: "accuracy",
     RegressorMixin.score: "r2",
 }
+_CATBOOST_SCORES = {"CatBoostClassifier.score": "accuracy", "CatBoostRegressor.score": "r2"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +57,8 @@ def translate(request: Request) -> Translation:
     is_classifier, pairwise = _kind(bases, request)
     X, target = _features(request.X, pairwise), _target(request.y, is_classifier)
     data = Dataset(X, target, np.arange(len(target.values)), len(target.values), weights=weights, pairwise=pairwise)
+    if any(needs_codes(base.final.template.estimator) for base in bases) and not _has_codes(target, request.splits):
+        raise Declined("XGBoost refuses these labels")
     scorers = request.named_scorers or {SINGLE: request.scorer}
     scorings = {name: _scoring(scorer, bases, request) for name, scorer in scorers.items()}
     wanted = _wanted(scorings.values(), bases, data, request.splits)
@@ -140,7 +144,7 @@ def _target(y: Any, is_classifier: bool) -> Target:
 
 def _scoring(scorer: Any, bases: Sequence[Base], request: Request) -> Scoring:
     if type(scorer) is _PassthroughScorer:
-        names = {_DEFAULT_SCORES.get(getattr(_final_kind(base), "score", None)) for base in bases}
+        names = {_default_score(base, request) for base in bases}
         if len(names) > 1 or None in names:
             raise Declined("the estimator has a `score` method of its own")
         scorer = get_scorer(names.pop())
@@ -149,6 +153,18 @@ def _scoring(scorer: Any, bases: Sequence[Base], request: Request) -> Scoring:
     weights = request.score_params.get("sample_weight")
     weighted = weights is not None and scorer._accept_sample_weight()
     return Scoring(scorer, request.y, weights if weighted else None, request.error_score)
+
+
+def _default_score(base: Base, request: Request) -> str | None:
+    kind = _final_kind(base)
+    if booster_library(base.final.template.estimator) == "catboost" and not request.fit_params:
+        return _CATBOOST_SCORES.get(getattr(getattr(kind, "score", None), "__qualname__", ""))
+    return _DEFAULT_SCORES.get(getattr(kind, "score", None))
+
+
+def _has_codes(target: Target, splits: Splits) -> bool:
+    is_counted = np.array_equal(np.asarray(target.classes), np.arange(target.n_classes))
+    return is_counted and _trains_on_every_class(target, splits)
 
 
 def _wanted(scorings: Iterable[Scoring], bases: Sequence[Base], data: Dataset, splits: Splits) -> ScoreKind | None:

@@ -1,8 +1,7 @@
 """One PCA for every number of components: an exact solver's first few do not depend on how many it keeps."""
 
 import math
-from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,12 +11,11 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.decomposition import PCA
 
 from outsample.core.features import Features, column_names, private_copy, take_columns
-from outsample.core.step import Step, Template
+from outsample.core.step import Estimator, Step
 from outsample.core.versions import is_untested
+from outsample.shortcuts.chains import Chain, split_steps
 from outsample.shortcuts.counts import is_count
 from outsample.shortcuts.protocol import FLAG, NUMBER, SEED, Verified, is_verified
-
-Chain = tuple[Step, ...]
 
 ROUTE_SUFFIX = ", PCA shared where exact"
 LEAST_VARIANCE = 1e-10  # relative to the first component's; below it a component may be rounding noise
@@ -93,26 +91,17 @@ class FirstComponents(BaseEstimator):
 
 def share_components(chains: Sequence[Chain]) -> list[Chain]:
     """Where chains differ in a PCA's size after the same steps, put the largest PCA and its first columns instead."""
-    alike: dict[Hashable, list[tuple[int, int]]] = defaultdict(list)
-    for position, chain in enumerate(chains):
-        for at, step in enumerate(chain[:-1]):
-            if step.kind is PCA and _can_share(step):
-                alike[*(earlier.key() for earlier in chain[:at]), step.key(["n_components"])].append((position, at))
-                break
-    shared = list(chains)
-    for places in alike.values():
-        by_size = {int(chains[position][at]["n_components"]): chains[position][at] for position, at in places}
-        if len(by_size) > 1:
-            largest = Step(Template(SharedPCA(by_size[max(by_size)].build())), {})
-            firsts = {size: Step(Template(FirstComponents(step.build())), {}) for size, step in by_size.items()}
-            for position, at in places:
-                chain = chains[position]
-                shared[position] = (*chain[:at], largest, firsts[chain[at]["n_components"]], *chain[at + 1 :])
-    return shared
+    return split_steps(chains, _varied, _split)
 
 
-def _can_share(step: Step) -> bool:
-    return is_verified(step, VERIFIED) and is_count(step["n_components"]) and not step.weighted
+def _varied(step: Step) -> Collection[str] | None:
+    shares = step.kind is PCA and is_verified(step, VERIFIED) and is_count(step["n_components"])
+    return ("n_components",) if shares else None
+
+
+def _split(steps: list[Step]) -> tuple[Estimator, list[Estimator]] | None:
+    largest = max(steps, key=lambda step: step["n_components"])
+    return (SharedPCA(largest.build()), [FirstComponents(step.build()) for step in steps]) if len(steps) > 1 else None
 
 
 def _least_exact_size(X: Features, solver: str) -> int:

@@ -140,7 +140,7 @@ def _read_forest(model: Estimator, fold: Fold, sizes: list[int]) -> tuple[Array,
 
 def _read_booster(model: Estimator, fold: Fold, sizes: list[int]) -> tuple[Array, Floats | None]:
     scores = _staged_scores(model, fold, sizes) if fold.wanted and fold.target.n_classes else None
-    if scores is not None and _has_clear_winners(scores):  # which spares a second pass through the trees
+    if scores is not None and has_clear_winners(scores):  # which spares a second pass through the trees
         return fold.target.encode(model.classes_)[scores.argmax(axis=-1)], scores
     return fold.target.encode(_at_sizes(model.staged_predict(fold.test), sizes)), scores
 
@@ -152,7 +152,7 @@ def _staged_scores(model: Estimator, fold: Fold, sizes: list[int]) -> Floats:
     return decisions if decisions.shape[-1] > 1 else np.concatenate([-decisions, decisions], axis=-1)
 
 
-def _has_clear_winners(scores: Floats) -> bool:
+def has_clear_winners(scores: Floats) -> bool:
     return bool(((scores >= scores.max(axis=-1, keepdims=True) - CLOSE_CALL).sum(axis=-1) == 1).all())
 
 

@@ -5,15 +5,18 @@ It starts, screens and stops as the real solver does, so it gives the user's mod
 
 import warnings
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from sklearn import config_context
-from sklearn.linear_model import enet_path
+from sklearn.linear_model import _cd_fast, enet_path
 
 from outsample.core.arrays import Bools, Floats
+from outsample.core.versions import SCREENS_COLUMNS
 
-COLUMNS_A_CALL = 16  # updating this many columns for all the fits costs as much as one call of the compiled solver
+COLUMNS_A_CALL = 2  # updating this many columns for all the fits costs as much as one call of the compiled solver
+_UNUSED_RNG = np.random.RandomState(0)  # the solver draws from it even when it goes in order
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,18 +30,18 @@ class Nets:
     cross: Floats
     y_squares: Floats
     alphas: Floats
-    l1_ratio: float
+    l1_ratios: Floats
     positive: bool
     tol: float
     max_iter: int
 
-    @property
+    @cached_property
     def l1(self) -> Floats:
-        return self.alphas * self.l1_ratio
+        return self.alphas * self.l1_ratios
 
-    @property
+    @cached_property
     def l2(self) -> Floats:
-        return self.alphas * (1 - self.l1_ratio)
+        return self.alphas * (1 - self.l1_ratios)
 
     @property
     def curvature(self) -> Floats:
@@ -60,7 +63,7 @@ def _descend_together(nets: Nets) -> tuple[Floats, Bools]:
     coefs, unfinished = result.copy(), np.arange(len(nets.alphas))
     kept = np.broadcast_to(nets.gram.diagonal(axis1=1, axis2=2)[..., None] > 0, coefs.shape)
     live, settled = ~finished, ~finished
-    for sweeps in range(nets.max_iter):
+    for sweeps in range(nets.max_iter if SCREENS_COLUMNS else 0):
         if (due := live & settled).any():
             gap, needed = _gap_and_needed(nets, coefs)
             done = due & (gap <= nets.tol * nets.y_squares)
@@ -68,7 +71,8 @@ def _descend_together(nets: Nets) -> tuple[Floats, Bools]:
             result[which, :, unfinished[at]], finished[which, unfinished[at]] = coefs[which, :, at], True
             live, kept = live & ~done, kept & (needed | ~due[:, None])
             going = live.any(axis=0)
-            nets, unfinished, live = replace(nets, alphas=nets.alphas[going]), unfinished[going], live[:, going]
+            nets = replace(nets, alphas=nets.alphas[going], l1_ratios=nets.l1_ratios[going])
+            unfinished, live = unfinished[going], live[:, going]
             kept = kept.compress(going, axis=2)
             coefs = coefs.compress(going, axis=2) * kept
         if COLUMNS_A_CALL * np.count_nonzero(live) <= columns * max(sweeps, 5):
@@ -106,23 +110,25 @@ def _gap_and_needed(nets: Nets, coefs: Floats) -> tuple[Floats, Bools]:
 
 def descend_alone(nets: Nets, which: int, at: int) -> tuple[Floats, bool, int]:
     """One fit by the compiled solver: its coefficients, whether it converged, and its number of sweeps."""
-    # Given a Gram matrix, the solver takes only the shape from the features and the norm from the target.
-    coefs, gap, sweeps = compiled_descent(
-        np.zeros((1, nets.gram.shape[1])),
+    # The checks in `enet_path` take longer than such a fit. The solver takes only the norm from the target.
+    coefs, gap, _, sweeps = _cd_fast.enet_coordinate_descent_gram(
+        np.zeros(nets.gram.shape[1]),
+        nets.l1[at],
+        nets.l2[at],
+        nets.gram[which],
+        nets.cross[which, :, 0],
         np.sqrt(nets.y_squares[which]),
-        l1_ratio=nets.l1_ratio,
-        alphas=nets.alphas[at : at + 1],
-        precompute=nets.gram[which],
-        Xy=nets.cross[which, :, 0],
-        positive=nets.positive,
-        tol=nets.tol,
-        max_iter=nets.max_iter,
-    )
+        nets.max_iter,
+        nets.tol,
+        _UNUSED_RNG,
+        False,
+        nets.positive,
+    )[:4]
     return coefs, gap <= nets.tol * nets.y_squares[which, 0], sweeps
 
 
-def compiled_descent(X: Floats, y: Floats, l1_ratio: float = 1.0, **settings: Any) -> tuple[Floats, float, int]:
+def compiled_descent(X: Floats, y: Floats, **settings: Any) -> tuple[Floats, float, int]:
     """scikit-learn's solver at one penalty, without its validation: the coefficients, duality gap and sweeps."""
     with config_context(skip_parameter_validation=True), warnings.catch_warnings(action="ignore"):
-        _, coefs, gaps, sweeps = enet_path(X, y, l1_ratio=l1_ratio, return_n_iter=True, check_input=False, **settings)
+        _, coefs, gaps, sweeps = enet_path(X, y, l1_ratio=1.0, return_n_iter=True, check_input=False, **settings)
     return coefs[:, 0], gaps[0], sweeps[0]

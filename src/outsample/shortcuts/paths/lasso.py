@@ -41,7 +41,8 @@ class LassoPath(Shortcut):
         alpha = step["alpha"]
         if not 0 < float(alpha) < np.inf:
             raise Declined(f"alpha={alpha!r}")
-        return ("alpha",)
+        # The pure lasso has methods of its own.
+        return ("alpha", "l1_ratio") if 0 < _l1_ratio(step) < 1 else ("alpha",)
 
     def predict(self, steps: Sequence[Step], fold: Fold) -> Outputs:
         targets = fold.target.values
@@ -113,7 +114,7 @@ def _predict(steps: Sequence[Step], moments: Moments, tests: Sequence[Floats]) -
             np.ascontiguousarray(moments.cross[splits, :, targets] / weight)[..., None],
             moments.y_squares[splits, targets, None] / weight,
             alphas,
-            _l1_ratio(steps[0]),
+            np.array([_l1_ratio(step) for step in steps], dtype=np.float64),
             *(steps[0][name] for name in ("positive", "tol", "max_iter")),
         )
         coefs, finished = solve(nets)

@@ -1,5 +1,7 @@
 """Elastic nets from Gram matrices: by retracing the solver, or along the exact path where the solver would crawl."""
 
+import warnings
+
 import numpy as np
 from scipy.linalg import solve_triangular
 
@@ -14,8 +16,13 @@ FEW_COLUMNS = 30  # retracing these costs little however many sweeps it takes
 
 def solve(nets: Nets) -> tuple[Floats, Bools]:
     """Coefficients (sets x columns x candidates), and whether the user's solver converges for each fit."""
+    with warnings.catch_warnings(action="ignore"):  # the solver's own, on not converging
+        return _solve(nets)
+
+
+def _solve(nets: Nets) -> tuple[Floats, Bools]:
     sets, columns, _ = nets.gram.shape
-    if nets.l1_ratio < 1 or nets.positive or columns <= FEW_COLUMNS:
+    if (nets.l1_ratios < 1).any() or nets.positive or columns <= FEW_COLUMNS:
         return descend(nets)
     paths = []
     for which in range(sets):
