@@ -206,7 +206,8 @@ def _object_parts(value: Any) -> Iterable[Any]:
 
 def _version(module_name: str) -> str | None:
     package = module_name.partition(".")[0]
-    version = getattr(sys.modules.get(package), "__version__", None)
+    # Python's own version covers its library, where `__version__` is deprecated.
+    version = None if package in sys.stdlib_module_names else getattr(sys.modules.get(package), "__version__", None)
     return str(version) if version else _recorded_version(package)
 
 
