@@ -93,7 +93,8 @@ class LogisticPath(Shortcut):
 
 
 def _seen(fold: Fold) -> Ints:
-    return np.flatnonzero(np.bincount(fold.target.values.ravel()))
+    codes = fold.target.values
+    return np.flatnonzero([(codes == code).any() for code in range(fold.target.n_classes)])
 
 
 def _by_target(outputs: Outputs, count: int) -> Outputs:
