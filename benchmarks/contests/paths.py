@@ -8,8 +8,11 @@ from sklearn.linear_model import Lasso, LassoCV, LogisticRegression, LogisticReg
 from sklearn.model_selection import PredefinedSplit
 
 import outsample
+from outsample.core.versions import HAS_ALPHA
 
 CS = np.logspace(-4, 4, 30)
+PENALTIES = {"alpha": 1 / CS} if HAS_ALPHA else {"C": CS}
+PEER_PENALTIES = {"alphas": 1 / CS} if HAS_ALPHA else {"Cs": CS, "use_legacy_attributes": False}
 
 
 @cache
@@ -50,15 +53,13 @@ def glmnet_lasso(*shape):
 def our_logistic(*shape):
     X, _, y, folds = table(*shape)
     return outsample.select(
-        outsample.grid(LogisticRegression(), {"C": CS}), X, y, cv=folds, metric="log_loss", n_jobs=1
+        outsample.grid(LogisticRegression(), PENALTIES), X, y, cv=folds, metric="log_loss", n_jobs=1
     )
 
 
 def logistic_cv(*shape):
     X, _, y, folds = table(*shape)
-    model = LogisticRegressionCV(
-        Cs=CS, l1_ratios=(0,), cv=PredefinedSplit(folds), scoring="neg_log_loss", use_legacy_attributes=False
-    )
+    model = LogisticRegressionCV(l1_ratios=(0,), cv=PredefinedSplit(folds), scoring="neg_log_loss", **PEER_PENALTIES)
     return -model.fit(X, y).scores_.mean(axis=0).ravel()
 
 
