@@ -12,6 +12,7 @@ from sklearn.preprocessing import StandardScaler
 
 import outsample
 from outsample.core.splits import from_fold_labels, listed
+from outsample.core.versions import CUTS_AT_TOL
 from outsample.fitting.study import prepare
 
 PENALTIES = {"alpha": [1e-3, 50]}
@@ -48,7 +49,8 @@ def assert_served(estimator, parameters, case, **options):
 def test_awkward_data_is_served_and_not_only_refitted(data, splits):
     assert_served(Ridge(), MANY_PENALTIES, Case(data, splits, rows=15))
     assert_served(Ridge(), MANY_PENALTIES, Case(data, splits, "scaler", rows=15))
-    assert_served(LinearRegression(), {}, Case(data, splits, "scaler"))
+    if CUTS_AT_TOL or data not in ("rank deficient", "constant in a fold"):  # or else rounding decides the rank
+        assert_served(LinearRegression(), {}, Case(data, splits, "scaler"))
 
 
 @pytest.mark.parametrize("prefix", ["bare", "scaler"])
@@ -160,7 +162,7 @@ def test_a_tie_between_classes_is_left_to_the_real_estimator():
         (Ridge(solver="lsqr"), "solver='lsqr'"),
         (Ridge(-1.0), "alpha is not"),
         (Ridge(max_iter=0), "not valid"),
-        (LinearRegression(tol=0), "tol=0"),
+        *[(LinearRegression(tol=0), "tol=0")] * CUTS_AT_TOL,
         (type("Mine", (Ridge,), {})(), "subclass"),
     ],
 )

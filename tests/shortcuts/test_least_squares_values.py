@@ -9,6 +9,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, PolynomialFeatures, StandardScaler
 
 import outsample
+from outsample.core.versions import CUTS_AT_TOL
+from outsample.shortcuts.linear.least_squares import ILL_CONDITIONED
 
 FIVE_X, FIVE_Y = np.arange(5.0)[:, None], np.array([1.0, 3, 2, 5, 4])
 WEATHER = ["RH", "temp", "wind", "rain", "FFMC", "DMC", "DC", "ISI"]
@@ -16,7 +18,9 @@ WEATHER = ["RH", "temp", "wind", "rain", "FFMC", "DMC", "DC", "ISI"]
 
 def table_of(models, X, y, cv, metric="mse", **options):
     result = outsample.select(models, X, y, cv=cv, metric=metric, n_jobs=1, **options)
-    assert set(result.predictions.routes) <= {"least squares", "ridge"}
+    # Before scikit-learn 1.9, rounding decides the rank of dependent columns.
+    declined = set() if CUTS_AT_TOL else {f"refit ({ILL_CONDITIONED})"}
+    assert set(result.predictions.routes) <= {"least squares", "ridge", *declined}
     return result.table
 
 

@@ -17,6 +17,7 @@ from outsample.core.features import column_names, find_column, is_frame
 from outsample.core.placing import Place, require_free_file, write_file
 from outsample.core.predictions import Predictions
 from outsample.core.step import Estimator
+from outsample.core.versions import quiet_about_liblinear
 from outsample.evidence.choice import Choice
 from outsample.evidence.estimate import Estimate
 from outsample.evidence.evidence import Evidence
@@ -214,7 +215,8 @@ class Selection(Judgement):
         `y`, groups, times and weights are by default the columns of those names. `options` are `cv` and the
         arguments that all studies share.
         """
-        return Selection(refit(self._source, X, y, options))
+        with quiet_about_liblinear():
+            return Selection(refit(self._source, X, y, options))
 
     @property
     def _choice(self) -> Choice:

@@ -8,7 +8,7 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,7 @@ from outsample.core.memo import FORGETFUL, Memo
 from outsample.core.outputs import Outputs, read_outputs, stack
 from outsample.core.predictions import ScoreKind
 from outsample.core.splits import Splits
-from outsample.core.step import PLAIN, Estimator, Step
+from outsample.core.step import PLAIN, Estimator, Step, Template
 from outsample.core.target import Target
 from outsample.core.versions import callbacks_of, library_of
 
@@ -164,7 +164,8 @@ class Shortcut(ABC):
 
     def accept(self, step: Step) -> Collection[str]:
         """What `claim` returns, for a step whose settings are all verified. Declines any other."""
-        require_verified(step, self.verified.get(step.kind) or self.verified[listed_name(step.kind)])
+        verified, doubtful = _inspected(self, step.template)
+        _require_listed(step, {**doubtful, **step.params}, verified)
         return self.claim(step)
 
     @abstractmethod
@@ -204,14 +205,24 @@ def listed_name(kind: type) -> str:
 
 def require_verified(step: Step, verified: Verified) -> None:
     """Decline a step that has a parameter, or a value, that is not listed."""
+    _require_listed(step, step.settings, verified)
+
+
+def _require_listed(step: Step, settings: Mapping[str, Any], verified: Verified) -> None:
     if callbacks_of(step.template.estimator):
         raise Declined("it has callbacks")
-    for name, value in step.settings.items():
-        owner, nested, _ = name.partition("__")
-        if owner not in verified:
-            raise Declined(f"unknown parameter {name}")
-        if verified[owner] is not ANY and (nested or not _is_listed(value, verified[owner])):
-            raise Declined(f"{name}={value!r}")
+    for name, value in settings.items():
+        if not _is_listed(name, value, verified):
+            known = name.partition("__")[0] in verified
+            raise Declined(f"{name}={value!r}" if known else f"unknown parameter {name}")
+
+
+@lru_cache(maxsize=32)
+def _inspected(shortcut: Shortcut, template: Template) -> tuple[Verified, dict[str, Any]]:
+    """A template's table, and its settings that are not listed there. A whole grid shares one template."""
+    kind = type(template.estimator)
+    verified = shortcut.verified.get(kind) or shortcut.verified[listed_name(kind)]
+    return verified, {name: value for name, value in template.settings.items() if not _is_listed(name, value, verified)}
 
 
 def is_verified(step: Step, verified: Verified) -> bool:
@@ -222,7 +233,11 @@ def is_verified(step: Step, verified: Verified) -> bool:
     return True
 
 
-def _is_listed(value: Any, choices: tuple[Any, ...]) -> bool:
+def _is_listed(name: str, value: Any, verified: Verified) -> bool:
+    owner, nested, _ = name.partition("__")
+    choices = verified.get(owner, ())
+    if nested:
+        return choices is ANY
     for choice in choices:
         if isinstance(value, choice) if isinstance(choice, type) else isinstance(value, PLAIN) and value == choice:
             return True

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.linalg.blas import dger
 
 from outsample.core.arrays import Bools, Floats
+from outsample.core.versions import SCREENS_COLUMNS
 
 OPTIMALITY = 1e-6  # relative to the penalty
 DEPENDENT = 1e-9  # the share of a column's square, below which the active columns already span it
@@ -34,7 +35,7 @@ def lasso_path(X: Floats, y: Floats, alphas: Floats) -> tuple[Floats, bool]:
 
 def stays_at_zero(alphas: Floats, cross: Floats, tol: float) -> Bools:
     """Where scikit-learn's solver never starts, because the duality gap at zero is within its tolerance."""
-    return alphas >= (1 - np.sqrt(2 * tol)) * np.abs(cross).max()
+    return alphas >= (1 - np.sqrt(2 * tol) * SCREENS_COLUMNS) * np.abs(cross).max()
 
 
 class _Homotopy:
