@@ -21,7 +21,7 @@ CLEAN = pd.DataFrame(
         "name": ["Zoë", "Bob", "Ann, Lee", "Bob", "Müller"],
         "count": [3, 1, 4, 15, 9],
         "price": [1234.5, -20.25, np.nan, 7000.0, 0.125],
-        "day": pd.to_datetime(["2024-01-02", "2024-03-15", "2024-12-01", "2023-05-06", "2022-02-28"]),
+        "day": pd.to_datetime(["2024-01-02", "2024-03-15", "2024-12-01", "2023-05-06", "2022-02-28"]).as_unit("us"),
         "paid": [True, False, True, False, False],
     }
 )

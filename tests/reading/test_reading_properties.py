@@ -90,7 +90,7 @@ def assert_table_or_refusal(data, **options):
         return
     assert frame.size, data
     assert frame.columns.is_unique, data
-    assert all(dtype == "str" or dtype.kind in "ifbM" for dtype in frame.dtypes), data
+    assert all(dtype == pd.Series(["text"]).dtype or dtype.kind in "ifbM" for dtype in frame.dtypes), data
 
 
 @settings(derandomize=True, database=None, deadline=None, max_examples=100 * EFFORT)

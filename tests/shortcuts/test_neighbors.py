@@ -53,7 +53,10 @@ def check_awkward(seed):
     case = Case("awkward", splits, rng.choice(["bare", "scaler"]), seed)
     ks = rng.choice(np.arange(1, 20), 3).tolist()
     table = awkward_table(rng, n, classify=seed % 2 == 0)
-    assert_conforms(kind(weights=rng.choice(WEIGHTS).item()), {"n_neighbors": ks}, case, route=None, table=table)
+    # Far from the origin, distances from matrix products keep few digits, and the rest depend on the BLAS.
+    tolerance = 1e-5 if table.X.shape[1] > 15 and table.X.min() > 1e5 and case.prefix == "bare" else 1e-8
+    model = kind(weights=rng.choice(WEIGHTS).item())
+    assert_conforms(model, {"n_neighbors": ks}, case, route=None, table=table, tolerance=tolerance)
 
 
 @pytest.mark.parametrize("seed", range(80))

@@ -33,9 +33,10 @@ class Compared(Result):
     def _rounded(self) -> pd.DataFrame:
         shown = self._shown
         for name in shown.columns.intersection(list(_DECIMALS)):
-            cells = shown[name].map(f"{{:,.{_DECIMALS[name]}f}}".format, na_action="ignore").astype("str")
-            width = max(len(name), *cells.fillna("").str.len())
-            shown = shown.assign(**{name: cells.str.rjust(width)}).rename(columns={name: name.rjust(width)})
+            cells = shown[name].map(f"{{:,.{_DECIMALS[name]}f}}".format, na_action="ignore")
+            width = max(map(len, [name, *cells.dropna()]))
+            padded = cells.map(f"{{:>{width}}}".format, na_action="ignore")
+            shown = shown.assign(**{name: padded}).rename(columns={name: name.rjust(width)})
         return shown
 
     def __str__(self) -> str:
