@@ -3,6 +3,7 @@ PYTHON ?= python3
 UV := .uv/bin/uv
 INTERPRETER := "$$($(PYTHON) -c 'import sys; print(sys.executable)')"
 RUN := $(UV) run --frozen --python $(INTERPRETER)
+NUMPY_TYPES := .cache/numpy-types
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 
 .PHONY: demo test lint pytest oldest docs package bench coverage lock
@@ -12,10 +13,10 @@ demo: $(UV)
 
 test: lint pytest
 
-lint: $(UV)
+lint: $(UV) $(NUMPY_TYPES)
 	$(RUN) ruff check .
 	$(RUN) ruff format --check .
-	$(RUN) mypy
+	PYTHONPATH=$(NUMPY_TYPES) $(RUN) mypy
 	$(RUN) lint-imports
 
 pytest: $(UV)
@@ -38,6 +39,10 @@ coverage: $(UV)
 
 lock: $(UV)
 	$(UV) lock
+
+# NumPy's annotations change with its releases, so mypy reads those of one release, whatever the Python.
+$(NUMPY_TYPES): | $(UV)
+	$(UV) pip install --quiet --python $(INTERPRETER) --python-version 3.11 --target $@ 'numpy==2.4.6'
 
 $(UV):
 	$(PYTHON) -m venv .uv
