@@ -10,6 +10,8 @@ from outsample.core.errors import InputError
 COMMANDS = {
     "select": "Choose a model for a table and say how well it will do on new cases.",
     "predict": "Predict new rows with a saved run.",
+    "evaluate": "Score a saved run on a labelled table.",
+    "compare": "Compare models made elsewhere, from their predictions.",
     "report": "Write a saved run's HTML report.",
     "refit": "Fit a saved run's chosen model again.",
     "check": "Look for identifiers, copies, groups and leaks.",
@@ -34,7 +36,7 @@ def overview() -> str:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    """Run a command. Bad input exits with 2."""
+    """Run a command. Bad input exits with 2, and a gate that is not met with 1."""
     arguments = sys.argv[1:] if arguments is None else list(arguments)
     if arguments in ([], ["--help"], ["-h"]):
         print(overview())  # the parser and its help renderer take several times as long to import as Python to start

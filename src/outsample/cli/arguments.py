@@ -9,9 +9,10 @@ from typing import Any
 
 import pandas as pd
 
-from outsample.cli.options import Columns, Fitting, Reading
+from outsample.cli.options import Columns, Fitting, Reading, Scoring
 from outsample.core.errors import InputError, listing, unknown
 from outsample.core.features import find_column
+from outsample.core.placing import require_free_file
 from outsample.reading.table import read_table
 
 
@@ -30,7 +31,7 @@ def data_arguments(table: pd.DataFrame, columns: Columns) -> dict[str, Any]:
         if columns.time is None:
             raise InputError("--trend needs --time, to name the column that holds the times.")
         given["time"] = table[find_column(names, columns.time)]
-    dropped = [find_column(names, name) for entry in columns.drop for name in _split_names(entry, names)]
+    dropped = [find_column(names, name) for entry in columns.drop for name in split_names(entry, names)]
     return {"X": table.drop(columns=dropped)} | {key: value for key, value in given.items() if value is not None}
 
 
@@ -38,6 +39,32 @@ def fitting_arguments(fitting: Fitting, default_models: str = "auto") -> dict[st
     """`models`, `metric`, `rng` and `n_jobs`."""
     models = parse_models(fitting.models or default_models)
     return {"models": models, "metric": fitting.metric, "rng": fitting.seed, "n_jobs": fitting.jobs}
+
+
+def scoring_arguments(scoring: Scoring, table: pd.DataFrame) -> dict[str, Any]:
+    """Those arguments of `evaluate` and `compare` that were given."""
+    if scoring.out is not None:
+        require_free_file(scoring.out, scoring.overwrite)
+    given = {"y": scoring.target, "groups": scoring.group, "time": scoring.time, "sample_weight": scoring.weight}
+    given |= {"metric": scoring.metric, "positive": scoring.positive}
+    settings = {"confidence_level": scoring.level, "rng": scoring.seed}
+    settings |= decision_arguments(table, scoring.by, scoring.threshold, scoring.costs)
+    return {key: value for key, value in given.items() if value is not None} | settings
+
+
+def decision_arguments(
+    table: pd.DataFrame, by: tuple[str, ...], threshold: str | None, costs: str | None
+) -> dict[str, Any]:
+    """Those of `by`, `threshold` and `costs` that were given."""
+    given: dict[str, Any] = {}
+    if by:
+        names = list(table.columns)
+        given["by"] = [find_column(names, name) for entry in by for name in split_names(entry, names)]
+    if threshold is not None:
+        given["threshold"] = None if threshold.lower() == "none" else parse_number(threshold)
+    if costs is not None:
+        given["costs"] = tuple(parse_number(cost.strip()) for cost in costs.split(","))
+    return given
 
 
 def workers(fitting: Fitting) -> AbstractContextManager[Any]:
@@ -75,7 +102,7 @@ def parse_number(text: str) -> int | float | str:
         return text.lower()
 
 
-def _split_names(entry: str, names: list[str]) -> list[str]:
+def split_names(entry: str, names: list[str]) -> list[str]:
     """A comma separates names, unless it is part of one."""
     whole = entry.strip().casefold() in (str(name).strip().casefold() for name in names)
     return [entry] if whole else [name for name in entry.split(",") if name.strip()]

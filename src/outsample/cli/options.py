@@ -10,6 +10,15 @@ File = Annotated[
 ]
 Json = Annotated[bool, Parameter(help="Print the result as JSON.")]
 Cv = Annotated[str, Parameter(help="auto, a number of folds, a fraction to hold out, or loo.")]
+By = Annotated[tuple[str, ...], Parameter(help="Columns whose subgroups are scored too, separated by commas.")]
+Costs = Annotated[
+    str | None,
+    Parameter(help="Of a false alarm and of a miss, such as 1,5. The score is then the mean cost of a case."),
+]
+Threshold = Annotated[
+    str | None,
+    Parameter(allow_leading_hyphen=True, help="For two classes, the probability from which a case is positive."),
+]
 Rule = Annotated[Literal["best", "one-se", "overlap"], Parameter(help="How the winner is picked.")]
 
 
@@ -110,5 +119,48 @@ class Fitting:
     scheduler: str | None = None
 
 
+@Parameter(name="*", group="Scoring")
+@dataclass(frozen=True, kw_only=True)
+class Scoring:
+    """
+    Parameters
+    ----------
+    target
+        The column of true values. For a saved run, by default the one that it was trained on.
+    metric
+        Such as accuracy, roc_auc, sensitivity, log_loss, rmse, mae or r2.
+    group
+        The column whose rows belong together, such as a patient. "none" says that all rows are independent.
+    time
+        The column that orders the rows.
+    weight
+        The column that says how much each row counts.
+    positive
+        The class of interest, of two.
+    level
+        The confidence level of the intervals.
+    seed
+        The same seed gives the same result.
+    out
+        A new file for an HTML report.
+    overwrite
+        Replace that file.
+    """
+
+    target: str | None = None
+    metric: str | None = None
+    by: By = ()
+    threshold: Threshold = None
+    costs: Costs = None
+    group: str | None = None
+    time: str | None = None
+    weight: str | None = None
+    positive: str | None = None
+    level: float = 0.95
+    seed: int = 0
+    out: str | None = None
+    overwrite: bool = False
+
+
 # Defaults for a command's signature.
-READING, COLUMNS, FITTING = Reading(), Columns(), Fitting()
+READING, COLUMNS, FITTING, SCORING = Reading(), Columns(), Fitting(), Scoring()

@@ -38,8 +38,9 @@ def run(
     overwrite
         Replace that file.
     """
+    from outsample.cli.output import tell
     from outsample.cli.prediction_table import with_predictions
-    from outsample.cli.runs import read_like_training, tell
+    from outsample.cli.runs import read_like_training
     from outsample.core.placing import require_free_file, write_file
     from outsample.reading.options import Options
     from outsample.reading.table import read_verbatim

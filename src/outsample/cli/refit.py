@@ -43,7 +43,8 @@ def run(
     jobs
         The number of cores. By default all, where that is faster.
     """
-    from outsample.cli.runs import finish, read_like_training, require_new_folder, tell
+    from outsample.cli.output import tell
+    from outsample.cli.runs import finish, read_like_training, require_new_folder
     from outsample.core.placing import as_path
     from outsample.runs.folder import read_folder, write_folder
 

@@ -1,32 +1,26 @@
 """What the commands that write or read a saved run share."""
 
 import io
-import json
 import os
-import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import pandas as pd
 
 from outsample.cli.options import Reading
-from outsample.cli.output import show
+from outsample.cli.output import show, tell
 from outsample.core.errors import InputError
 from outsample.core.placing import as_path
 from outsample.reading.options import Options
 from outsample.reading.source import load, name_of
 from outsample.reading.table import read_with
-from outsample.render.text import paragraph, printable
+from outsample.render.text import paragraph
 from outsample.runs.folder import NAMES, REPORT, require_free_folder
 from outsample.runs.model import RunWarning
 from outsample.selection.result import Selection
-
-
-def tell(message: object) -> None:
-    print(printable(message), file=sys.stderr)
 
 
 def require_new_folder(out: str | None, overwrite: bool, checkpoint: str | None = None) -> None:
@@ -71,10 +65,7 @@ def finish(selection: Selection, out: str | None, *, overwrite: bool, thorough: 
     except InputError:
         show(selection, as_json)
         raise
-    if as_json and extras:
-        print(json.dumps(selection.to_dict() | {name: each.to_dict() for name, each in extras.items()}, indent=2))
-    else:
-        show(selection, as_json)
+    show(selection, as_json, {name: each.to_dict() for name, each in extras.items()})
     for each in () if as_json else extras.values():
         print(f"\n{paragraph(each.reading)}")
     for caution in cautions:
@@ -92,3 +83,10 @@ def read_like_training(selection: Selection, file: str, reading: Reading) -> tup
     content.name = name_of(file)
     options, habits = Options.checked(**asdict(reading)), selection.fitted.habits
     return read_with(content, options if habits is None else habits.applied_to(options)), content.getvalue()
+
+
+def read_like(table: pd.DataFrame, file: str, reading: Reading) -> pd.DataFrame:
+    """A second file, in which a column of codes stays one however its cells happen to look."""
+    options = Options.checked(**asdict(reading))
+    text = [name for name, dtype in table.dtypes.items() if dtype.kind == "O"]
+    return read_with(file, replace(options, text=options.text.union(text)))

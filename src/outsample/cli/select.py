@@ -4,7 +4,21 @@ from dataclasses import replace
 from typing import Literal
 
 import outsample
-from outsample.cli.options import COLUMNS, FITTING, READING, Columns, Cv, File, Fitting, Json, Reading, Rule
+from outsample.cli.options import (
+    COLUMNS,
+    FITTING,
+    READING,
+    By,
+    Columns,
+    Costs,
+    Cv,
+    File,
+    Fitting,
+    Json,
+    Reading,
+    Rule,
+    Threshold,
+)
 from outsample.core.errors import InputError
 
 
@@ -17,6 +31,9 @@ def run(
     rule: Rule = "best",
     interval: Literal["corrected", "wald", "corrected-t", "conservative-z", "nested"] = "corrected",
     test: str | None = None,
+    threshold: Threshold = None,
+    costs: Costs = None,
+    by: By = (),
     level: float = 0.95,
     out: str | None = None,
     overwrite: bool = False,
@@ -36,7 +53,7 @@ def run(
     interval
         The method behind the interval.
     test
-        A fraction or number of rows to lock away, and score once for the winner.
+        A fraction or number of rows to lock away, or a second file. They are scored once, for the winner.
     level
         The confidence level of the interval.
     out
@@ -48,16 +65,28 @@ def run(
     checkpoint
         A file that keeps finished fits. With --out there is one by default, until the run is saved.
     """
-    from outsample.cli.arguments import data_arguments, fitting_arguments, parse_number, read, workers
+    from outsample.cli.arguments import (
+        data_arguments,
+        decision_arguments,
+        fitting_arguments,
+        parse_number,
+        read,
+        workers,
+    )
     from outsample.cli.examples import load_example
-    from outsample.cli.runs import checkpoint_for, finish, require_new_folder
+    from outsample.cli.runs import checkpoint_for, finish, read_like, require_new_folder
 
     if bool(file) == (example is not None):
         raise InputError("Give either a file, as in `outsample select data.csv --target outcome`, or --example.")
     require_new_folder(out, overwrite, checkpoint)
     table, target = (read(file, reading), None) if example is None else load_example(example)
     arguments = data_arguments(table, replace(columns, target=columns.target or target)) | fitting_arguments(fitting)
-    arguments |= {"cv": parse_number(cv), "test": None if test is None else parse_number(test), "rule": rule}
+    arguments |= {"cv": parse_number(cv), "rule": rule} | decision_arguments(table, by, threshold, costs)
+    if "by" in arguments:  # as values, so that a column can be dropped and still give the subgroups
+        arguments["by"] = {name: table[name] for name in arguments["by"]}
+    if test is not None:
+        size = parse_number(test)
+        arguments["test"] = (read_like(table, test, reading), arguments["y"]) if isinstance(size, str) else size
     with workers(fitting), checkpoint_for(out, checkpoint) as kept:
         selection = outsample.select(**arguments, interval=interval, confidence_level=level, checkpoint=kept)
         finish(selection, out, overwrite=overwrite, thorough=thorough, as_json=json)

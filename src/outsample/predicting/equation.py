@@ -24,6 +24,7 @@ from outsample.core.step import Estimator
 from outsample.core.versions import logistic_c
 from outsample.evidence.ends import t_quantile
 from outsample.metrics.scorecard import sum_by
+from outsample.models.near_range import NearRange
 from outsample.predicting.coefficients import coefficients_of, mixes_columns, term_names
 from outsample.predicting.model import final_inputs, transformers
 from outsample.render.result import Result
@@ -39,6 +40,7 @@ _NEUTRAL: dict[type, dict[str, Any]] = {
     StandardScaler: {"with_mean": False, "with_std": False},
     RobustScaler: {"with_centering": False, "with_scaling": False},
     MinMaxScaler: {"scale_": 1.0, "min_": 0.0, "clip": False},
+    NearRange: {"low_": -np.inf, "high_": np.inf},
     MaxAbsScaler: {"scale_": 1.0, "clip": False},
 }
 
@@ -119,7 +121,9 @@ def equation(model: Estimator, data: Dataset, named_family: bool, level: float, 
         with np.errstate(over="ignore"):
             table = table.assign(**{f"{RATIOS[link]}_{end}".rstrip("_"): np.exp(v.ravel()) for end, v in ends.items()})
     outcome = target.name if target.classes is None else str(target.classes[target.positive or 0])
-    return Equation(table, link, outcome, tuple(_blank_notes(names, terms)))
+    message = "A term that lies far outside its training range is held near that range before it is multiplied."
+    held = [Note("held_near_range", message)] * any(type(part) is NearRange for step in steps for part in _parts(step))
+    return Equation(table, link, outcome, (*_blank_notes(names, terms), *held))
 
 
 def _dense(X: Features) -> Floats | None:

@@ -21,11 +21,13 @@ from outsample.core.outputs import final_estimator
 from outsample.core.seeds import as_seed
 from outsample.core.target import Target, positive_code
 from outsample.evidence.choice import Choice
+from outsample.evidence.ends import t_quantile, wilson
 from outsample.evidence.estimate import Estimate
 from outsample.evidence.evidence import subject_of
 from outsample.evidence.findings import Entry
 from outsample.evidence.paired import is_clearly_worse
 from outsample.fitting.study import check_level
+from outsample.metrics.builtin import ACCURACY
 from outsample.metrics.cuts import read_costs, settle_cutting
 from outsample.metrics.lookup import find_metric, settle_metric
 from outsample.predicting.model import FittedModel
@@ -163,7 +165,7 @@ def evaluate(
         _headline(choice, estimate, expected, worse),
         notes,
         labels,
-        _bounds_held(coverage, rows.target, level),
+        _bounds_held(coverage, fitted, level),
     )
     result = Evaluation(
         replace(
@@ -284,10 +286,13 @@ def _headline(choice: Choice, estimate: Estimate, expected: Estimate | None, wor
     return f"{where} {finding}{'' if beats else ', and it is not shown to beat guessing'}."
 
 
-def _bounds_held(coverage: Interval | None, target: Target, level: float) -> list[str]:
+def _bounds_held(coverage: Interval | None, model: FittedModel, level: float) -> list[str]:
     if coverage is None:
         return []
-    bounds = f"Its {BOUND_LEVEL:.0%} {'bounds' if target.classes is None else 'sets'}"
-    short = ", which is too seldom" if coverage.high < BOUND_LEVEL else ""
+    bounds = f"Its {BOUND_LEVEL:.0%} {'bounds' if model.target.classes is None else 'sets'}"
+    # The bounds were themselves set on a limited number of rows.
+    size = model.learnt_margins.sample.effective_blocks
+    promised = Interval(BOUND_LEVEL, *wilson(BOUND_LEVEL, size, t_quantile(level, len(model.learnt_margins.sample))), 0)
+    short = ", which is too seldom" if is_clearly_worse(coverage, promised, ACCURACY) else ""
     span = f"{100 * level:g}% interval {100 * coverage.low:.0f} to {coverage.high:.0%}"
     return [f"{bounds} held the truth for {coverage.value:.0%} of the rows ({span}){short}."]

@@ -14,7 +14,6 @@ from outsample.checks.outcomes import outcomes
 from outsample.core.arrays import Array, Bools, Floats
 from outsample.core.candidate import Candidate
 from outsample.core.dataset import Dataset
-from outsample.core.errors import listing
 from outsample.core.features import count_blank_rows
 from outsample.core.notes import Note
 from outsample.core.schemes import is_given
@@ -40,6 +39,7 @@ from outsample.predicting.equation import Equation
 from outsample.predicting.model import FittedModel
 from outsample.predicting.scoring import score_model
 from outsample.render.result import Result
+from outsample.render.text import series
 from outsample.runs.model import model_files
 from outsample.runs.recipe import write_recipe
 from outsample.runs.run import Run, rows_digest
@@ -244,7 +244,7 @@ class LateFits:
             yield verdict.locked_score(self.test, len(self.fitted.study.locked))
         yield from (each.reading for each in self.subgroups if each.table["worse"].any())
         if self.beats_baseline and (columns := leaned_on(self.fitted)):
-            yield f"It leans most on {listing(columns)}."
+            yield f"It leans most on {series([f'`{name}`' for name in columns])}."
         yield from verdict.rivals(self.candidates, self._losses, self._tied, self.winner)
 
 
