@@ -1,5 +1,6 @@
 """The user's own arguments to `fit`."""
 
+import copy
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -22,7 +23,9 @@ class FitParams:
     def of(cls, params: Mapping[str, Any], n_rows: int, routed: bool = False) -> "FitParams":
         by_row = {name: value for name, value in params.items() if _is_by_row(name, value, n_rows)}
         fixed = {name: value for name, value in params.items() if name not in by_row}
-        return cls(fixed, {name: v.tocsr() if sparse.issparse(v) else v for name, v in by_row.items()}, routed)
+        return cls(
+            fixed, {name: v.tocsr() if sparse.issparse(v) else copy.deepcopy(v) for name, v in by_row.items()}, routed
+        )
 
     @property
     def names(self) -> list[str]:

@@ -16,18 +16,20 @@ from outsample.core.dataset import Dataset
 from outsample.core.errors import InputError, listing
 from outsample.core.features import as_features, column_names, is_frame
 from outsample.core.fit_params import FitParams, is_validation_data
+from outsample.core.inputs import match_rows
 from outsample.core.notes import Note, counted
 from outsample.core.step import Estimator
 
 
-def read_fit_params(params: Any, fit_params: Any) -> dict[str, Any]:
-    """The one argument that has two names."""
+def read_fit_params(params: Any, fit_params: Any, X: Any) -> dict[str, Any]:
+    """The one argument that has two names, with its pandas values in the order of the rows of `X`."""
     if params is not None and fit_params is not None:
         raise InputError("`fit_params` is another name for `params`. Give only one of them.")
     given = fit_params if params is None else params
     if given is not None and not (isinstance(given, Mapping) and all(isinstance(name, str) for name in given)):
         raise InputError(f"`params` must be a dict of arguments to `fit`, by name. It is {type(given).__name__}.")
-    return dict(given or {})
+    by_row = FitParams.of(given, as_features(X).shape[0]).by_row if given else {}
+    return dict(given or {}) | {name: match_rows({"X": X, "params": value})["params"] for name, value in by_row.items()}
 
 
 def with_fit_params(

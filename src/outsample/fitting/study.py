@@ -148,7 +148,7 @@ def prepare(
     data, locked, lock_notes = lock_rows(data, test, stream(seed, "test"), shared, X)
     metric = settle_metric(metric, data.target)
     candidates, model_notes, folds = _candidates(entries, data, metric, seed)
-    candidates, param_notes = with_fit_params(candidates, read_fit_params(params, fit_params), data)
+    candidates, param_notes = with_fit_params(candidates, read_fit_params(params, fit_params, X), data)
     notes += [*lock_notes, *screen_target(data), *model_notes, *param_notes, *candidate_notes(candidates, data)]
     options = Options(
         shared.get("shortcuts", True), shared.get("n_jobs"), shared.get("checkpoint"), shared.get("progress")

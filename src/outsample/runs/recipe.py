@@ -11,17 +11,36 @@ import numpy as np
 from sklearn.utils import all_estimators
 
 from outsample.core.errors import InputError
+from outsample.core.fit_params import FitParams, is_validation_data
 from outsample.core.step import PLAIN, Estimator, freeze, is_estimator
 from outsample.core.versions import is_placeholder, settings_today
 from outsample.runs.codec import Codec, Tagged
 from outsample.runs.trust import BUILDING_BLOCKS, public_name, require_trusted
 
 
-def write_recipe(estimator: Estimator) -> bytes:
+def write_recipe(estimator: Estimator, fit_params: FitParams | None = None) -> bytes:
+    """Of the arguments to `fit`, plain ones are kept. The rest may hold rows, and are only named."""
+    given = fit_params or FitParams()
+    kept = {name: value for name, value in given.fixed.items() if _is_plain(value) and not _holds_rows(name)}
+    arguments = {"kept": kept, "missing": [name for name in given.names if name not in kept]}
     try:
-        return _Recipes().dumps({"estimator": estimator})
+        return _Recipes().dumps({"estimator": estimator} | ({"fit_params": arguments} if given else {}))
     except TypeError as error:
         return Codec().dumps({"problem": str(error)})
+
+
+def recipe_fit_params(content: bytes) -> tuple[dict[str, Any], list[str]]:
+    """The arguments to `fit` that were kept, and the names of the others."""
+    arguments = _Survey().loads(content).get("fit_params", {"kept": {}, "missing": []})
+    return arguments["kept"], arguments["missing"]
+
+
+def _holds_rows(name: str) -> bool:
+    return is_validation_data(name) and not name.endswith(("eval_metric", "eval_names"))
+
+
+def _is_plain(value: Any) -> bool:
+    return all(isinstance(item, PLAIN) for item in (value if isinstance(value, list | tuple) else [value]))
 
 
 def build_recipe(content: bytes, trust: Collection[str]) -> Estimator:

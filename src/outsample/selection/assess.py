@@ -1,5 +1,6 @@
 """How well will this model do?"""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from numbers import Integral
 from typing import Any, Unpack
@@ -22,7 +23,15 @@ SEARCH_FOLDS = 5  # scikit-learn's default
 
 
 def assess(
-    model: Any, X: Any, y: Any, *, interval: str = "corrected", cv: Any = "auto", **shared: Unpack[Shared]
+    model: Any,
+    X: Any,
+    y: Any,
+    *,
+    interval: str = "corrected",
+    cv: Any = "auto",
+    params: Mapping[str, Any] | None = None,
+    fit_params: Mapping[str, Any] | None = None,
+    **shared: Unpack[Shared],
 ) -> Estimate:
     """Estimate how one model will do on new cases.
 
@@ -37,7 +46,7 @@ def assess(
     1.8115
     """
     check_shared("assess", shared)
-    study = prepare(model, X, y, cv=cv, **shared)
+    study = prepare(model, X, y, cv=cv, params=params, fit_params=fit_params, **shared)
     check_interval(interval, study)
     tuning = _search_tuning(model, study) if isinstance(model, GridSearchCV | RandomizedSearchCV) else Tuning()
     design = make_design(study, cv)

@@ -219,7 +219,8 @@ class LateFits:
     def run(self) -> Run:
         fitted, data = self.fitted, self.fitted.study.data
         stored = model_files(fitted.estimator, data.X, fitted.columns, data.target)
-        return Run(self.findings, self.choice, self.model, write_recipe(fitted.candidate.build()), stored)
+        recipe = write_recipe(fitted.candidate.build(), fitted.candidate.base.fit_params)
+        return Run(self.findings, self.choice, self.model, recipe, stored)
 
     @cached_property
     def _tied(self) -> Bools:

@@ -8,7 +8,7 @@ import numpy as np
 
 from outsample.core.candidate import Base
 from outsample.core.dataset import Dataset
-from outsample.core.errors import InputError
+from outsample.core.errors import InputError, listing
 from outsample.core.features import as_features, column_names, find_column, is_frame
 from outsample.core.forward import Forward
 from outsample.core.inputs import matching_columns
@@ -20,6 +20,7 @@ from outsample.fitting.study import Study, prepare
 from outsample.fitting.winner import crown, fit_on_all, winner_equation
 from outsample.models.guess import GuessClassifier
 from outsample.runs.model import model_files
+from outsample.runs.recipe import recipe_fit_params
 from outsample.runs.records import lost_metric
 from outsample.runs.run import Run, rows_digest
 from outsample.selection.judgement import read_by
@@ -33,8 +34,15 @@ Source = LateFits | Run
 
 def refit(source: Source, X: Any, y: Any, options: dict[str, Any]) -> Source:
     found, X = source.findings if isinstance(source, Run) else source, as_features(source.model.respelled(X))
-    study = _study(source, found, X, source.model.target.name if y is None else y, options)
-    if options.keys() <= HOW_TO_RUN | ROLE_OPTIONS.keys() and (rows := _original_rows(source, found, study.data)):
+    kept, missing = _fit_params(source, options)
+    study = _study(source, found, X, source.model.target.name if y is None else y, options | kept)
+    rows = _original_rows(source, found, study.data) if options.keys() <= HOW_TO_RUN | ROLE_OPTIONS.keys() else None
+    if missing and (rows is None or isinstance(source, Run)):
+        raise InputError(
+            f"The model was fitted with {listing(missing)} in `params`, which cannot be carried over. In Python, give "
+            "`refit` its `params=` again, or `params={}` to do without."
+        )
+    if rows is not None:
         return _with_new_model(source, study.on(rows).owning_rows())
     if lost_metric in (study.metric.loss, study.metric.statistic):
         lost_metric()
@@ -46,6 +54,17 @@ def refit(source: Source, X: Any, y: Any, options: dict[str, Any]) -> Source:
     present = set(map(str, column_names(X)))
     by = read_by([each.column for each in found.subgroups if each.column in present] or None, X, study.data)
     return LateFits(crown(study, design, choose(study, design, keep_scores=True)), by=by)
+
+
+def _fit_params(source: Source, options: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
+    """The option that repeats the winner's arguments to `fit`, and the names of any that it lacks."""
+    if options.get("params") is not None or options.get("fit_params") is not None:
+        return {}, []
+    if isinstance(source, Run):
+        kept, missing = recipe_fit_params(source.recipe)
+        return {"params": kept}, missing
+    given = source.fitted.candidate.base.fit_params
+    return {"params": given.fixed}, list(given.by_row)
 
 
 def _study(source: Source, found: Findings | LateFits, X: Any, y: Any, options: dict[str, Any]) -> Study:

@@ -212,8 +212,8 @@ class Selection(Judgement):
         """A new Selection with the chosen model fitted to these rows. No other candidate is tried.
 
         On the original table the results stay as they are. On any other, the model is cross-validated again.
-        `y`, groups, times and weights are by default the columns of those names. `options` are `cv` and the
-        arguments that all studies share.
+        `y`, groups, times and weights are by default the columns of those names. `options` are `cv`, `params`
+        and the arguments that all studies share.
         """
         with quiet_about_liblinear():
             return Selection(refit(self._source, X, y, options))

@@ -1,5 +1,6 @@
 """Which model should I use, and how well will it do?"""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from os import PathLike
 from typing import Any
@@ -42,6 +43,8 @@ def select(
     groups: Any = None,
     time: Any = None,
     sample_weight: Any = None,
+    params: Mapping[str, Any] | None = None,
+    fit_params: Mapping[str, Any] | None = None,
     task: Task | None = None,
     positive: Any = None,
     confidence_level: float = 0.95,
@@ -83,6 +86,9 @@ def select(
     groups, time, sample_weight : values, or the name of a column of `X`, optional
         No split parts a group or trains on the future. Weights count in the scores, and in the fit of every
         pipeline step that takes them. `groups="none"` stops groups from being found automatically.
+    params, fit_params : dict, optional
+        Two names for the arguments to `fit`, written `step__name` for a pipeline. Each of your own estimators gets
+        those that it takes. A value with an entry for each row is cut to each split.
     task : {"classification", "regression"}, optional
         By default the kind of the estimators or the metric, and else a guess from the target.
     positive : label, optional
@@ -117,6 +123,8 @@ def select(
         groups=groups,
         time=time,
         sample_weight=sample_weight,
+        params=params,
+        fit_params=fit_params,
         task=task,
         positive=positive,
         confidence_level=confidence_level,
