@@ -20,17 +20,21 @@ def test_each_check_has_its_outcome(table):
     result = outsample.check(table, "y")
     assert dict(result.table.to_numpy()) == {
         "Row identifiers": "fired",
+        "Names and contact details": "passed",
+        "Codes for missing values": "passed",
+        "Totals and synthetic rows": "passed",
         "Constant columns": "fired",
         "Copies of rows": "passed",
         "Repeated subjects": "fired",
         "Dates not declared as time": "fired",
         "A column that gives away the target": "fired",
+        "Follow-up time beside an event": "did not apply",
         "Rare classes": "did not apply",
         "Few groups": "passed",
         "More columns than rows": "passed",
     }
     assert result.features == ["x", "seen", "bill"]
-    assert result.reading == "5 checks found something in 120 rows; 3 passed."
+    assert result.reading == "5 checks found something in 120 rows; 6 passed."
     assert len(result.plot().axes[0].lines) == len(result.table)
 
 

@@ -13,6 +13,7 @@ from outsample.core.features import take_rows
 LEAST_COPIES = 5
 LEAST_SHARE = 0.03
 LEAST_PATTERNS = 10
+BALANCING_SHARE = 0.25  # of a class's rows, that must repeat another
 CHANCE_MARGIN = 5
 CONTINUOUS_LEVELS = 20
 MOST_COLUMNS_JUDGED = 200
@@ -33,6 +34,26 @@ def copy_groups(table: Table, columns: Sequence[int]) -> Ints | None:
             return None
     groups = _identical_rows(table, columns)
     return None if groups is None or _are_natural(table, columns, groups) else _freed(groups)
+
+
+def balancing_copies(table: Table, columns: Sequence[int], classes: Ints) -> Ints | None:
+    """Each row's set of copies within the classes that were copied to make them larger.
+
+    Among a few discrete columns, the chance repeats of the other classes hide these.
+    """
+    if not columns or not _enough_surplus(table.cells(columns[0]), len(table)):
+        return None
+    groups, copied = np.arange(len(table)), 0
+    for code in range(classes.max() + 1):
+        rows = np.flatnonzero(classes == code)
+        part = Table(take_rows(table.X, rows))
+        found = _identical_rows(part, columns) if len(rows) > LEAST_PATTERNS else None
+        if found is None or not LEAST_PATTERNS <= found.max() + 1 <= (1 - BALANCING_SHARE) * len(rows):
+            continue
+        if np.gcd.reduce(np.bincount(found)) > 1 or not _are_natural(part, columns, found):
+            groups[rows] = groups.max() + 1 + found
+            copied += 1
+    return pd.factorize(groups)[0] if 0 < copied <= classes.max() else None
 
 
 def _are_natural(table: Table, columns: Sequence[int], groups: Ints) -> bool:

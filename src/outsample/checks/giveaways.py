@@ -33,7 +33,10 @@ def giveaway_columns(data: Dataset) -> list[Hashable]:
     positions = [at for at, name in enumerate(table.names) if name in used]
     found = []
     for part in chunks(len(positions), len(table)):
-        columns = np.array([_ordering(table, at) for at in positions[part]], dtype=np.float64)
+        if table.is_number[positions[part]].all():
+            columns = np.ascontiguousarray(table.numbers(positions[part], np.arange(len(table))).T)
+        else:
+            columns = np.array([_ordering(table, at) for at in positions[part]], dtype=np.float64)
         left = _unexplained(columns, sample)
         found += [table.names[at] for at in np.compress(left <= _most_unexplained(data), positions[part])]
     return found if len(found) < len(used) else []

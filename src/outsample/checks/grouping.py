@@ -7,11 +7,12 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from outsample.checks.copies import copy_groups, sparse_copy_groups
+from outsample.checks.copies import balancing_copies, copy_groups, sparse_copy_groups
 from outsample.checks.names import unit_words
 from outsample.checks.near_copies import near_copy_groups, stamp_column
 from outsample.checks.subjects import subject_column
 from outsample.checks.table import Table
+from outsample.checks.targets import MANY_CLASSES
 from outsample.core.arrays import Ints
 from outsample.core.dataset import Dataset
 from outsample.core.notes import Note, counted
@@ -19,10 +20,10 @@ from outsample.core.notes import Note, counted
 MOST_COPIES = 5  # over time or across groups, more are one setting that is measured again and again
 
 
-def group_by_subject(data: Dataset, table: Table, regroup: bool) -> tuple[Dataset, list[Note]]:
+def group_by_subject(data: Dataset, table: Table, contacts: list[int], regroup: bool) -> tuple[Dataset, list[Note]]:
     """Group by a plainly repeated identifier, unless groups were given."""
     table = table.with_index
-    found = subject_column(table) if data.groups is None else None
+    found = subject_column(table, data.target, contacts) if data.groups is None else None
     if found is None:
         return data, []
     name, groups = table.names[found[0]], found[1]
@@ -45,6 +46,9 @@ def group_by_subject(data: Dataset, table: Table, regroup: bool) -> tuple[Datase
 def group_copies(data: Dataset, table: Table, skipped: Collection[int], regroup: bool) -> tuple[Dataset, list[Note]]:
     """Keep copies of a row in one group, joining any given groups that share them."""
     copies, likeness = find_copies(table, skipped, data.time is not None or data.groups is not None)
+    if copies is None and 0 < data.target.n_classes <= MANY_CLASSES and not sparse.issparse(table.X):
+        copies = balancing_copies(table, [at for at in table.by_variety if at not in skipped], data.target.values)
+        likeness = " and class"
     if copies is None:
         return data, []
     groups = copies if data.groups is None else joined(data.units, copies)

@@ -32,6 +32,22 @@ _ATTRIBUTES = _vocabulary("birth born built build founded")  # the year of these
 _ABBREVIATIONS = {"mrn": "patient", "usubjid": "subject"}
 _SHORT_FORMS = {"subj": "subject", "pat": "patient", "pt": "patient", "cust": "customer", "hh": "household"}
 _PLURALS = {"person": "people", "child": "children", "mouse": "mice", "batch": "batches"}
+_CONTACTS = _vocabulary("email phone telephone tel mobile fax ssn iban passport telefon telefono telefonnummer")
+_PERSON = re.compile(
+    r"(first|last|given|family|full|middle|maiden|sur|fore|vor|nach|familien)name|prenom|apellidos?|cognome|achternaam"
+)
+_NUMBERING = re.compile(r"id$|nr$|no$|^n[uo]m?$|numm?(er|ero|ber)|code|key|kennung|номер|编号|番号")
+_EVENT = re.compile(
+    r"^(status|statut|estado|stato|dead|died|tod|cens|fail|os$|pfs$|rfs$|dfs$)|event|death|surviv|relaps|recur|churn"
+    r"|arrest|ereignis|rezidiv|verstorben|deces|décès|muerte|obito|событ|смерт"
+)
+_DURATION = re.compile(
+    r"time|days|weeks|months|years|dur[aeé]|tenure|zeit|dauer|tage|monate|t[ie]+mp[os]|jours|meses|врем"
+)
+_FOLLOW_UP = re.compile(
+    r"^(fu|rfs|pfs|dfs|os|surv|survival|event|cens)_?(time|days|weeks|months|years)|follow.?up|time.?to.?event"
+    r"|nachbeobacht|berlebenszeit|seguimiento|suivi"
+)
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|#")
 
 
@@ -94,7 +110,7 @@ def is_labelled(name: Hashable) -> bool:
 
 def names_measure(name: Hashable) -> bool:
     """Whether values that count up one by one would still be a real quantity, as with `year` or `rank`."""
-    return not _MEASURES.isdisjoint(_words(name))
+    return not _MEASURES.isdisjoint(word.removesuffix("s") for word in _words(name))
 
 
 def names_date(name: Hashable) -> bool:
@@ -110,6 +126,38 @@ def names_moment(name: Hashable) -> bool:
 def names_period(name: Hashable) -> bool:
     """A bare `week` or `t`."""
     return len(_words(name)) == 1 and _words(name)[0] in _PERIODS
+
+
+def _spelling(name: Hashable) -> str:
+    return name.strip().lower() if isinstance(name, str) else ""
+
+
+def hints_at_numbering(name: Hashable) -> bool:
+    """`pid`, `Fallnummer`. Too weak alone, since `lipid` and `number_of_rooms` pass."""
+    return bool(_NUMBERING.search(_spelling(name)))
+
+
+def names_contact(name: Hashable) -> bool:
+    """`email`, `home_phone`, `phone_number`, but not `phone_model`."""
+    return not _CONTACTS.isdisjoint([word for word in _words(name) if word not in _SERIALS - {"name"}][-1:])
+
+
+def names_person(name: Hashable) -> bool:
+    """`surname`, `first_name`, `patient_name`. A bare `name` may be anything's."""
+    words = _words(name)
+    return bool(_PERSON.fullmatch("".join(words[-2:]))) or (words[-1:] == ("name",) and _thing(name) in _INDIVIDUALS)
+
+
+def names_event(name: Hashable) -> bool:
+    return bool(_EVENT.search(_spelling(name)))
+
+
+def names_duration(name: Hashable) -> bool:
+    return bool(_DURATION.search(_spelling(name))) or names_follow_up(name)
+
+
+def names_follow_up(name: Hashable) -> bool:
+    return bool(_FOLLOW_UP.search(_spelling(name)))
 
 
 def unit_words(name: Hashable) -> str:

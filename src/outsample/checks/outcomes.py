@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
+from outsample.checks.follow_up import can_have_follow_up
 from outsample.checks.giveaways import can_give_away
 from outsample.checks.identifiers import LEAST_ROWS
 from outsample.checks.suspects import possible_times
@@ -26,6 +27,11 @@ class Check:
 
 CHECKS = (
     Check("Row identifiers", ("identifier",), lambda data: has_columns(data) and len(data) >= LEAST_ROWS),
+    Check("Names and contact details", ("personal",), has_columns),
+    Check("Codes for missing values", ("missing_code", "coded_target", "far_zeros"), lambda data: not data.as_is),
+    Check(
+        "Totals and synthetic rows", ("totals_row", "synthetic_rows"), lambda data: has_columns(data) and not data.as_is
+    ),
     Check("Constant columns", ("constant",), has_columns),
     Check("Copies of rows", ("copies", "copies_apart"), lambda data: not data.pairwise and len(data.X.shape) <= 2),
     Check(
@@ -35,6 +41,7 @@ CHECKS = (
     ),
     Check("Dates not declared as time", ("possible_time",), lambda data: any(possible_times(data))),
     Check("A column that gives away the target", ("giveaway",), can_give_away),
+    Check("Follow-up time beside an event", ("follow_up",), can_have_follow_up),
     Check("Rare classes", ("rare_class", "single_row_class"), lambda data: data.task == "classification"),
     Check("Few groups", ("few_groups",), lambda data: data.unit != "rows"),
     Check("More columns than rows", ("wide",), lambda data: not data.pairwise),

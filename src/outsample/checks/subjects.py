@@ -7,6 +7,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from outsample.checks.names import (
+    hints_at_numbering,
     is_labelled,
     may_name_kind,
     names_individual,
@@ -27,12 +28,18 @@ MOST_NUMBER_COLUMNS = 50
 MOST_COMPANIONS = 30
 MOST_PAIRS = 200
 LEAST_CODE = 1000
+LEAST_FIXED_SUBJECTS = 10
+LEAST_CHANGES = 15  # of the target within values, that chance would bring
+STRAY_CHANGES = 0.04  # the share of those that may be seen, as from a few slips
 LEAST_JUMP, JUMP_STANDARD_ERRORS = 1.25, 4
 UNRELATED_SHARE = 2 / 3  # of the gap between any two rows, which rows with neighbouring labels must show
 
 
-def subject_column(table: Table) -> tuple[int, Ints] | None:
-    """The column that plainly says which individual each row is about, and its groups."""
+def subject_column(table: Table, target: Target, contacts: list[int]) -> tuple[int, Ints] | None:
+    """The column that plainly says which individual each row is about, and its groups.
+
+    It is named so, or the target is fixed within each of its labels, or it is one of the `contacts`.
+    """
     if table.is_matrix:
         return None
     named = [at for at, name in enumerate(table.names) if names_individual(name)]
@@ -42,7 +49,61 @@ def subject_column(table: Table) -> tuple[int, Ints] | None:
             groups = _repeated_groups(table, at, _least_individuals(table.names[at]))
             if groups is not None:
                 return at, groups
-    return None
+    fixed = _fixed_target_columns(table, target)
+    if fixed:
+        # A finer column, such as the visit, would leave a subject on both sides. A coarser one is not the subject.
+        return min(fixed, key=lambda each: (not _is_plain_label(table, each[0]), each[1].max()))
+    return next(_repeated(table, contacts, LEAST_FIXED_SUBJECTS), None)
+
+
+def _is_plain_label(table: Table, at: int) -> bool:
+    return is_labelled(table.names[at]) or hints_at_numbering(table.names[at])
+
+
+def _fixed_target_columns(table: Table, target: Target) -> list[tuple[int, Ints]]:
+    """Repeated labels within which the target never changes. A model would only learn them by heart."""
+    order = np.argsort(table.glimpse, axis=0)
+    ordered = np.take_along_axis(table.glimpse, order, axis=0)
+    same = ordered[1:] == ordered[:-1]
+    changes = same & (np.diff(target.values[spread_rows(len(table), len(order))][order], axis=0) != 0)
+    likely = table.is_discrete & (changes.sum(axis=0) <= 2) & (table.glimpse_levels >= LEAST_FIXED_SUBJECTS / 2)
+    columns = [at for at in np.flatnonzero(likely).tolist() if not names_measure(table.names[at])]
+    rows, found = table.trial_rows, []
+    for at in sorted(columns, key=lambda at: table.is_number[at])[:MOST_NUMBER_COLUMNS]:
+        if _is_fixed_within(table.cells(at)[rows], target.values[rows]):
+            found += [
+                each for each in _repeated(table, [at], LEAST_FIXED_SUBJECTS) if _labels_cases(table, *each, target)
+            ]
+    return found
+
+
+def _is_fixed_within(cells: Array, values: Array) -> bool:
+    order = np.argsort(cells, kind="stable")
+    cells, values = cells[order], values[order]
+    same = np.flatnonzero(cells[1:] == cells[:-1])
+    counts = np.unique(values[same], return_counts=True)[1]
+    expected = len(same) - (counts @ counts) / max(1, len(same))
+    return bool(expected >= LEAST_CHANGES and (values[same] != values[same + 1]).sum() <= STRAY_CHANGES * expected)
+
+
+def _labels_cases(table: Table, at: int, groups: Ints, target: Target) -> bool:
+    """Whether a column that fixes the target is a label, and not a measurement from which the target follows."""
+    firsts = np.unique(groups, return_index=True)[1]
+    if np.unique(target.values[firsts], return_counts=True)[1].max() > len(firsts) - LEAST_NUMBERED_INDIVIDUALS:
+        return False  # a few odd values say little
+    if not table.is_number[at] or _is_plain_label(table, at):
+        return True
+    values = table.cells(at)[firsts].astype(np.float64)
+    low, high = np.nanmin(values), np.nanmax(values)
+    if low < 0 or not (
+        high - low <= 2 * len(firsts) or (low >= LEAST_CODE and len(f"{low:.0f}") == len(f"{high:.0f}"))
+    ):
+        return False
+    ranks = rankdata(target.values[firsts][np.argsort(values)])
+    if np.mean(np.diff(ranks) ** 2) > UNRELATED_SHARE * ranks.var():
+        return True
+    # Subjects are often numbered class by class.
+    return target.classes is not None and (np.ptp(np.bincount(groups)) == 0 or _lies_in_blocks(table, at, groups))
 
 
 def _least_individuals(name: Hashable) -> int:

@@ -96,6 +96,13 @@ class Table:
         """A column as numbers that are equal where its cells are, with NaN for blanks."""
         return self.X[:, at] if self.is_matrix else _as_floats(self.series(at))
 
+    def numbers(self, columns: list[int], rows: Ints) -> Floats:
+        """Some rows, in increasing order, of some columns of numbers, with NaN for blanks."""
+        picked = self.X if len(rows) == len(self) else take_rows(self.X, rows)
+        if self.is_matrix:
+            return picked[:, columns].astype(np.float64, copy=False)
+        return as_pandas(picked).iloc[:, columns].to_numpy(dtype=np.float64, na_value=np.nan)
+
     def codes(self, at: int) -> Ints:
         """A column's values numbered from 0, with -1 for blanks. Outer spaces make no difference, as for a model."""
         if self.is_number[at]:

@@ -21,11 +21,11 @@ def read(file: str, reading: Reading) -> pd.DataFrame:
 
 
 def data_arguments(table: pd.DataFrame, columns: Columns) -> dict[str, Any]:
-    """`X`, `y`, and those of `groups`, `time`, `sample_weight`, `task` and `positive` that were given."""
+    """`X`, `y`, and those of `groups`, `time`, `sample_weight`, `task`, `positive` and `as_is` that were given."""
     if columns.target is None:
         raise InputError(f"Say which column to predict with --target. The columns are {listing(table.columns, 30)}.")
     roles = {"y": columns.target, "groups": columns.group, "time": columns.time, "sample_weight": columns.weight}
-    given: dict[str, Any] = roles | {"task": columns.task, "positive": columns.positive}
+    given: dict[str, Any] = roles | {"task": columns.task, "positive": columns.positive, "as_is": columns.as_is or None}
     names = list(table.columns)
     if columns.trend:
         if columns.time is None:

@@ -81,6 +81,8 @@ class Columns:
         By default it is guessed from the target.
     positive
         The class of interest, of two. By default 1 or True, and of other labels the rarer.
+    as_is
+        Keep the rows, columns and values that look like totals, identifiers or codes for missing.
     """
 
     target: str | None = None
@@ -91,6 +93,7 @@ class Columns:
     drop: tuple[str, ...] = ()
     task: Literal["classification", "regression"] | None = None
     positive: str | None = None
+    as_is: bool = False
 
 
 @Parameter(name="*", group="Fitting")

@@ -27,6 +27,8 @@ class Dataset:
     left_out : columns of `X` that our families do not use.
     drifting : columns of `X` that are times or move with time, so that new rows are expected outside their range.
     pairwise : whether `X` is a precomputed kernel, whose columns are rows too.
+    missing_codes : columns of `X`, each with the numbers in it that our families take as blanks.
+    as_is : whether the user has said that every row is a case, and every column and number is what it seems.
     """
 
     X: Features
@@ -40,6 +42,8 @@ class Dataset:
     unit: str = "rows"
     left_out: tuple[Hashable, ...] = ()
     pairwise: bool = False
+    missing_codes: tuple[tuple[Hashable, tuple[float, ...]], ...] = ()
+    as_is: bool = False
     drifting: tuple[Hashable, ...] = ()
 
     def __len__(self) -> int:

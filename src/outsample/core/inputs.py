@@ -1,13 +1,13 @@
 """From the user's arguments to a Dataset."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from outsample.core.arrays import Array, Floats, Ints
+from outsample.core.arrays import Array, Bools, Floats, Ints
 from outsample.core.censoring import require_uncensored
 from outsample.core.dataset import Dataset
 from outsample.core.errors import InputError, listing, require_choice
@@ -26,6 +26,8 @@ from outsample.core.target import TASKS, Target, Task, extend_target, make_targe
 from outsample.core.task import Guess, guess_task
 from outsample.core.vectors import as_vector, as_weights, declared_categories, group_codes, time_ranks
 
+CaseFinder = Callable[[Features, Mapping[str, Array], str], tuple[Bools, list[Note]]]
+
 
 def make_dataset(
     X: Any,
@@ -38,10 +40,12 @@ def make_dataset(
     positive: Any = None,
     pairwise: bool = False,
     like: Target | None = None,
+    find_cases: CaseFinder | None = None,
 ) -> tuple[Dataset, list[Note]]:
     """Validate the arguments and leave out rows with a blank target or no weight.
 
-    With `like`, the rows are further cases of that target, such as a test set.
+    With `like`, the rows are further cases of that target, such as a test set. `find_cases` says which rows are
+    cases at all, from the features, the other arguments' values and the target's name.
     """
     if task is not None:
         require_choice("task", task, TASKS)
@@ -52,9 +56,10 @@ def make_dataset(
     X, given, roles = _separate(X, {"y": y, "groups": groups, "time": time, "sample_weight": sample_weight})
     vectors = {role: as_vector(value, role, X.shape[0]) for role, value in given.items()}
     name = roles.pop("y", "y")
-    weights = as_weights(vectors["sample_weight"]) if "sample_weight" in vectors else None
-    rows, notes = _usable_rows(vectors["y"], weights, name)
     n_given = len(vectors["y"])
+    is_case, case_notes = find_cases(X, vectors, name) if find_cases and not pairwise else (np.ones(n_given, bool), [])
+    weights = as_weights(vectors["sample_weight"], is_case) if "sample_weight" in vectors else None
+    rows, notes = _usable_rows(vectors["y"], weights, is_case, name)
     everything = Dataset(X, Target(vectors["y"]), np.arange(n_given), n_given, weights=weights, pairwise=pairwise)
     data = everything if len(rows) == n_given else everything.take(rows)
     if like is None:
@@ -68,7 +73,7 @@ def make_dataset(
         time=time_ranks(vectors["time"][rows]) if "time" in vectors else None,
         roles=roles,
         unit="groups" if "groups" in vectors else "rows",
-    ), reading_notes + notes + task_notes
+    ), reading_notes + case_notes + notes + task_notes
 
 
 def match_rows(arguments: Mapping[str, Any]) -> dict[str, Any]:
@@ -121,7 +126,9 @@ def _new_target(
     ranks = categories.categories.get_indexer(labels) if categories is not None and categories.ordered else None
     if task is not None:
         return make_target(labels, task, positive, name, ranks), []
-    guess = guess_task(labels, None if data.pairwise else data.X) if categories is None else Guess("classification")
+    guess = (
+        guess_task(labels, None if data.pairwise else data.X, name) if categories is None else Guess("classification")
+    )
     target = make_target(labels, guess.task, positive, name, ranks)
     kind, other = (
         ("a quantity", "only names classes, give --task classification")
@@ -193,12 +200,13 @@ def _separate(X: Any, arguments: dict[str, Any]) -> tuple[Features, dict[str, An
     return X, given, roles
 
 
-def _usable_rows(labels: Array, weights: Floats | None, name: str) -> tuple[Ints, list[Note]]:
+def _usable_rows(labels: Array, weights: Floats | None, is_case: Bools, name: str) -> tuple[Ints, list[Note]]:
     blank = pd.isna(labels)
     if labels.dtype == object:
         blank |= np.array([isinstance(label, str) and not label.strip() for label in labels], dtype=bool)
-    weightless = np.zeros_like(blank) if weights is None else (weights == 0) & ~blank
-    rows = np.flatnonzero(~blank & ~weightless)
+    blank &= is_case
+    weightless = np.zeros_like(blank) if weights is None else (weights == 0) & is_case & ~blank
+    rows = np.flatnonzero(is_case & ~blank & ~weightless)
     if not len(rows):
         raise InputError(f"No row has a value of the target `{name}`" + (" and a weight." if weightless.any() else "."))
     reasons = (("blank_target", blank, "a blank target"), ("zero_weight", weightless, "a weight of zero"))

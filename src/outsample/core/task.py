@@ -1,5 +1,6 @@
 """Whether a target of numbers holds classes, or a quantity such as a count or a rating."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +16,12 @@ MOST_ROWS, MOST_COLUMNS = 3000, 200
 STANDARD_ERRORS = 3
 TAPER = 4  # times as many rows at the commonest value as at the rarer end
 ORDERED, UNORDERED = 0.85, 0.6  # shares of the differences between values that follow their order
+_HINTS: dict[Task, re.Pattern[str]] = {
+    "classification": re.compile(r"class|type|kind|categ|label|code|group|cluster|region|race|species|site|status"),
+    "regression": re.compile(
+        r"^n(o|um|umber)?[_. ]|(\b|_)(count|age)s?(\b|_)|score|rating|quality|stars|income|price|year|hour"
+    ),
+}
 
 
 @dataclass(frozen=True)
@@ -25,7 +32,14 @@ class Guess:
     close: bool = False
 
 
-def guess_task(labels: Array, X: Features = None) -> Guess:
+def guess_task(labels: Array, X: Features, name: str) -> Guess:
+    """The contents decide, and the name only breaks a close call."""
+    guess = _by_contents(labels, X)
+    hinted = [task for task, words in _HINTS.items() if words.search(name.lower())]
+    return Guess(hinted[0], close=True) if guess.close and len(hinted) == 1 else guess
+
+
+def _by_contents(labels: Array, X: Features) -> Guess:
     """Whole numbers with few values are judged by their frequencies, and by whether the features follow their order."""
     labels = natural_type(labels)
     if labels.dtype.kind not in "iuf":
@@ -47,10 +61,9 @@ def guess_task(labels: Array, X: Features = None) -> Guess:
         return Guess("classification" if coded else "regression", close=bool(coded))
     if trend >= ORDERED:
         return Guess("regression", close=not tapers)
-    if trend < UNORDERED:
+    if trend < (UNORDERED if values[0] <= 1 else UNORDERED / 2):  # codes seldom start higher
         return Guess("classification", close=tapers or not numbered)
-    evenly_spaced = np.ptp(np.diff(values)) == 0
-    return Guess("regression" if tapers or (evenly_spaced and not numbered) else "classification", close=True)
+    return Guess("regression" if tapers or values[0] not in (0, 1) else "classification", close=True)
 
 
 def _tapers(values: Array, counts: Ints) -> bool:

@@ -37,9 +37,9 @@ def declared_categories(value: Any) -> pd.CategoricalDtype | None:
     return None
 
 
-def as_weights(vector: Array) -> Floats:
+def as_weights(vector: Array, needed: Bools | bool = True) -> Floats:
     weights = np.array(pd.to_numeric(vector, errors="coerce"), dtype=np.float64)
-    bad = np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))
+    bad = np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)) & needed)
     if len(bad):
         raise InputError(
             f"Weights must be numbers of zero or more, but the one at position {bad[0]} is `{vector[bad[0]]}`."

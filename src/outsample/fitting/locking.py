@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from outsample.checks.cases import find_cases
 from outsample.checks.overlap import copied_rows, known_groups, past_times
 from outsample.core.arrays import Array, Bools
 from outsample.core.dataset import Dataset
@@ -44,7 +45,7 @@ def _given_rows(data: Dataset, X: Any, y: Any, roles: Mapping[str, Any]) -> tupl
     }
     if "groups" not in columns and _has_column(X, data.roles.get("groups")):
         columns["groups"] = X[find_column(column_names(X), data.roles["groups"])]
-    locked, notes = make_dataset(X, y, like=data.target, **columns)
+    locked, notes = make_dataset(X, y, like=data.target, find_cases=None if data.as_is else find_cases, **columns)
     names = column_names(data.X)
     features = matching_columns(locked.X, names if is_frame(data.X) else None, len(names))
     notes = [Note(note.code, f"In the test set: {note.message}", note.kind) for note in notes]

@@ -8,6 +8,7 @@ from typing import Any, TypedDict, Unpack
 
 import numpy as np
 
+from outsample.checks.cases import find_cases
 from outsample.checks.limits import require_study_size
 from outsample.checks.screening import screen_features, screen_target
 from outsample.core.arrays import Array
@@ -44,6 +45,7 @@ class Shared(TypedDict, total=False):
     sample_weight: Any
     task: Task | None
     positive: Any
+    as_is: bool
     metric: Any
     confidence_level: float
     rng: Any
@@ -179,7 +181,9 @@ def _screened_rows(
         task=task,
         positive=shared.get("positive"),
         pairwise=pairwise,
+        find_cases=None if shared.get("as_is") else find_cases,
     )
+    data = replace(data, as_is=bool(shared.get("as_is")))
     if model_task not in (None, data.task):
         raise InputError(f"The task is {data.task}, but the estimators are for {model_task}.")
     families = any(isinstance(entry, str) for _, entry in entries)

@@ -19,6 +19,7 @@ DATE_PARTS = ("trend", "season sine", "season cosine", "weekday", "hour")
 DAYS_A_YEAR = 365.2425
 
 Names = tuple[Hashable, ...]
+MissingCodes = tuple[tuple[Hashable, tuple[float, ...]], ...]
 
 
 class Columns(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
@@ -33,18 +34,27 @@ class Columns(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # t
     words : columns that stay text.
     numerals : columns of numbers written as text, in which a stray word is a blank.
     dense : whether to turn a sparse matrix into an array.
+    missing_codes : columns, each with the numbers in it that stand for a blank.
     """
 
     learns_nothing = True
+    missing_codes: MissingCodes = ()  # for stored models that lack it
 
     def __init__(
-        self, left_out: Names = (), dates: Names = (), words: Names = (), numerals: Names = (), dense: bool = True
+        self,
+        left_out: Names = (),
+        dates: Names = (),
+        words: Names = (),
+        numerals: Names = (),
+        dense: bool = True,
+        missing_codes: MissingCodes = (),
     ) -> None:
         self.left_out = left_out
         self.dates = dates
         self.words = words
         self.numerals = numerals
         self.dense = dense
+        self.missing_codes = missing_codes
 
     def fit(self, X: Features, y: Any = None) -> Self:
         self.names_ = column_names(as_features(X))
@@ -57,9 +67,9 @@ class Columns(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # t
             X = sparse.csr_array((_blank_infinities(X.data.astype(np.float64)), X.indices, X.indptr), X.shape)
             return X.toarray() if self.dense else X
         if not (self.dates or self.words) and isinstance(X, np.ndarray) and X.dtype.kind in "biuf":
-            return _blank_infinities(X.astype(np.float64, copy=False))
+            return self._blank_codes(_blank_infinities(X.astype(np.float64, copy=False)))
         frame = as_pandas(X).set_axis(self._names_except(self.left_out), axis="columns")
-        numbers = self._numbers(frame)
+        numbers = self._blank_codes(self._numbers(frame))
         if not self.words:
             return numbers
         names = self.get_feature_names_out()
@@ -102,6 +112,15 @@ class Columns(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # t
             parts = [self._number_column(column) for _, column in plain.items()]
         parts += [part for name in self.dates for part in _date_parts(frame[name])]
         return _blank_infinities(np.column_stack(parts) if len(parts) > 1 else parts[0].reshape(len(frame), -1))
+
+    def _blank_codes(self, numbers: Floats) -> Floats:
+        if not self.missing_codes:
+            return numbers
+        numbers, places = numbers.copy(), {name: at for at, name in enumerate(self._number_names)}
+        for name, codes in self.missing_codes:
+            column = numbers[:, places[name]]
+            column[np.isclose(column[:, None], codes, rtol=1e-7, atol=0).any(axis=1)] = np.nan  # 999.9 may be float32
+        return numbers
 
     def _number_column(self, column: pd.Series) -> Floats:
         numbers = as_numbers(column)

@@ -53,7 +53,13 @@ def plan_preparation(data: Dataset) -> Preparation:
     left_out = set(data.left_out)
     kinds = {name: kind for name, kind in other_kinds(data.X).items() if name not in left_out}
     categories, texts = _named(kinds, "category"), _named(kinds, "text")
-    columns = Columns(data.left_out, _named(kinds, "date"), categories + texts, _named(kinds, "number"))
+    columns = Columns(
+        data.left_out,
+        _named(kinds, "date"),
+        categories + texts,
+        _named(kinds, "number"),
+        missing_codes=data.missing_codes,
+    )
     converted = columns.fit_transform(data.X)
     if columns.words:
         return _encoding_preparation(columns, converted, categories, texts)

@@ -199,6 +199,9 @@ def _evidence(block: Floats, rows: Floats) -> tuple[Floats, Bools]:
     repeats = (rows[:, None] == block[-PLAIN_REACH:]).sum(axis=1) / np.minimum(counts, PLAIN_REACH)
     chances = np.clip(np.fmax(np.maximum(step, 2 * misses) / room, np.sqrt(repeats)[:, None]), 1e-6, 1)
     scores = np.where(matches, np.where(counts > 1, -np.log(chances), 0), -MISFIT_COST * filled)
+    scores /= np.maximum(
+        (block[:50, :, None] == block[:50, None]).all(axis=0).sum(axis=1), 1
+    )  # twin columns count once
     # One statistic serves the whole row, except that a row of sums may hold means where a sum would be senseless.
     scores[:, 0] = np.maximum(scores[:, 0], scores[:, 1] - matches[:, 1] * np.minimum(scores[:, 1], 1))
     matches[:, 0] |= matches[:, 1]

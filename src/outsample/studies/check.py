@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from outsample.checks.follow_up import CENSORING, follow_up_columns, follow_up_words
 from outsample.checks.giveaways import giveaway_columns, giveaway_words
 from outsample.checks.names import is_labelled
 from outsample.checks.outcomes import outcomes
@@ -63,6 +64,7 @@ def check(
     sample_weight: Any = None,
     task: Task | None = None,
     positive: Any = None,
+    as_is: bool = False,
 ) -> Checks:
     """Look for identifiers, copies, repeated subjects, leaks and rare classes, without fitting a model.
 
@@ -70,7 +72,7 @@ def check(
 
     Parameters
     ----------
-    X, y, groups, time, sample_weight, task, positive
+    X, y, groups, time, sample_weight, task, positive, as_is
         As for `select`.
 
     Examples
@@ -81,7 +83,15 @@ def check(
     Left out `id` (an identifier).
     """
     study = prepare(
-        "baseline", X, y, groups=groups, time=time, sample_weight=sample_weight, task=task, positive=positive
+        "baseline",
+        X,
+        y,
+        groups=groups,
+        time=time,
+        sample_weight=sample_weight,
+        task=task,
+        positive=positive,
+        as_is=as_is,
     )
     data = study.data
     notes = (*study.notes, *_suspicions(data, study.notes))
@@ -94,6 +104,8 @@ def _suspicions(data: Dataset, notes: tuple[Note, ...]) -> Iterator[Note]:
     if columns := giveaway_columns(data):
         advice = "Drop any column that is not known when you predict."
         yield Note("giveaway", f"{giveaway_words(data, columns)}. {advice}")
+    if columns := follow_up_columns(data):
+        yield Note("follow_up", f"{follow_up_words(data, columns)}. {CENSORING}")
     for name, grouped in possible_groups(data, notes):
         if is_labelled(name):
             message = f"`{name}` repeats, in {grouped.n_units:,} groups. If new rows bring new values, group by it."

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from outsample.checks.cases import find_cases
 from outsample.checks.screening import screen_features
 from outsample.core.arrays import Ints
 from outsample.core.errors import InputError
@@ -61,13 +62,15 @@ def split(
     groups: Any = None,
     time: Any = None,
     task: Task | None = None,
+    as_is: bool = False,
     shuffle: bool = True,
     rng: Any = 0,
 ) -> Split:
     """Divide the rows into training, validation and test parts.
 
     Classes are kept in proportion, and groups and copies stay whole. With `time`, the test rows are the latest and
-    the validation rows come just before them. Rows with a blank target are in no part.
+    the validation rows come just before them. Rows with a blank target are in no part, nor are
+    those that the data checks find not to be cases, unless `as_is`.
 
     Parameters
     ----------
@@ -84,7 +87,9 @@ def split(
     if y is None:
         y, task = np.arange(as_features(X).shape[0]), "regression"
     ungrouped = is_ungrouped(groups)
-    data, notes = make_dataset(X, y, groups=None if ungrouped else groups, time=time, task=task)
+    data, notes = make_dataset(
+        X, y, groups=None if ungrouped else groups, time=time, task=task, find_cases=None if as_is else find_cases
+    )
     data, found = screen_features(data, regroup=shuffle and not ungrouped, families=False)
     n_test, n_validation = holdout_size("test", test, len(data)), holdout_size("validation", validation, len(data))
     if n_test + n_validation >= len(data):

@@ -60,7 +60,7 @@ def simulate(models: Any, simulator: Simulator, n: int, test_size: int, **shared
     require_count("`n`", n, 2)
     require_count("`test_size`", test_size, 2)
     shared["rng"] = seed = as_seed(shared.get("rng", 0))
-    study = prepare(models, *_sample(simulator, n, seed, "set 0"), cv="loo", **shared)
+    study = prepare(models, *_sample(simulator, n, seed, "set 0"), cv="loo", **{**shared, "as_is": True})  # type: ignore[arg-type]
     if study.data.pairwise:
         raise InputError("A simulator gives features, so it cannot serve an estimator with a precomputed kernel.")
     X, y = _sample(simulator, test_size, seed, "test rows")

@@ -1,16 +1,18 @@
 """Which columns make the best linear model of each size?"""
 
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 import pandas as pd
 
+from outsample.checks.cases import find_cases
 from outsample.checks.screening import screen_features
 from outsample.core.dataset import Dataset
 from outsample.core.errors import InputError, listing
+from outsample.core.features import as_pandas
 from outsample.core.inputs import is_ungrouped, make_dataset
 from outsample.core.notes import Note, counted
 from outsample.core.target import make_target
@@ -138,10 +140,16 @@ def _screened_rows(X: Any, y: Any, shared: Shared) -> tuple[Dataset, list[Note]]
     require_own_loss("best_subsets", shared.get("metric"), MSE)
     if shared.get("task") not in (None, "regression") or shared.get("positive") is not None:
         raise InputError("Best subsets are for a numeric target. For classes, use `select` with the lasso.")
-    data, notes = make_dataset(X, y, task="regression")
+    as_is = bool(shared.get("as_is"))
+    data, notes = make_dataset(X, y, task="regression", find_cases=None if as_is else find_cases)
+    data = replace(data, as_is=as_is)
     data, found = screen_features(data, regroup=not is_ungrouped(shared.get("groups")), families=True)
     # The other notes speak of folds, and there are none here.
-    notes += [note for note in found if note.code in ("identifier", "constant")]
+    notes += [note for note in found if note.code in ("identifier", "personal", "constant", "missing_code")]
+    if data.missing_codes:
+        frame = as_pandas(data.X)
+        coded = pd.DataFrame({name: frame[name].isin(codes) for name, codes in data.missing_codes})
+        data = replace(data, X=frame.mask(coded.reindex(columns=frame.columns, fill_value=False)))
     return data, notes + [DEPENDENT_ROWS] * (data.groups is not None)
 
 
