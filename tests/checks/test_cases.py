@@ -8,6 +8,7 @@ from sklearn.neighbors import NearestNeighbors
 
 import outsample
 from outsample.checks.missing_codes import codes_in
+from outsample.cli.app import main
 from outsample.fitting.study import prepare
 
 
@@ -167,3 +168,50 @@ def test_real_rows_are_neither_interpolations_nor_copies(seed):
     for shape in (X, X.round(1), tight, X[:, :1] * [1, 2, 3], X[:, :1] ** [1, 2, 3], X.cumsum(axis=0), X.round()):
         data = prepare("linear", shape, y).data
         assert (len(data), data.groups) == (len(X), None)
+
+
+def test_evaluate_and_compare_leave_out_a_coded_target():
+    X = linear_table()
+    y = X.pop("y")
+    model, coded = LinearRegression().fit(X, y), y.where(X.index % 12 > 0, -999)
+    expected = np.sqrt(np.mean((model.predict(X) - y)[coded != -999] ** 2))
+    assert outsample.evaluate(model, X, coded).estimate.value == pytest.approx(expected)
+    assert outsample.compare({"line": model.predict(X)}, coded).estimate.value == pytest.approx(expected)
+    assert outsample.evaluate(model, X, coded, as_is=True).estimate.value > 250
+
+
+def test_the_verdict_names_the_rows_that_carry_the_loss(tmp_path):
+    def verdict(table):
+        return outsample.select("linear", table, "y", cv=5, n_jobs=1).reading
+
+    table = linear_table()
+    assert "of the loss" not in verdict(table)
+    table.loc[[30, 150, 199], "y"] = 71.5, -60.25, np.nan
+    table.to_csv(tmp_path / "slips.csv", index=False)
+    assert "(lines 32, 152)" in verdict(outsample.read_table(tmp_path / "slips.csv"))
+    assert "(index 30, 150)" in verdict(table[10:])
+    assert "(positions 20, 140)" in verdict(pl.from_pandas(table[10:]))
+
+
+def test_a_refit_keeps_to_what_the_run_took_as_missing(tmp_path):
+    table = linear_table()
+    table.loc[::12, "a"], table.loc[::11, "y"] = -999, -999
+    for as_is, rows in [(False, 181), (True, 200)]:
+        run = outsample.select("linear", table, "y", cv=3, as_is=as_is, n_jobs=1).save(tmp_path / str(as_is))
+        refitted = outsample.load(run).refit(table[::-1])
+        assert len(refitted.evidence.data) == rows
+        assert not message(refitted, "missing_code")
+        blank, coded = (refitted.predict(table.assign(a=cell)) for cell in (np.nan, -999))
+        assert np.allclose(blank, coded) != as_is
+
+
+def test_the_commands_take_a_table_as_it_is_when_told_to(tmp_path, capsys):
+    table, file, run = linear_table(), str(tmp_path / "coded.csv"), str(tmp_path / "run")
+    table.assign(y=table.y.where(table.index % 12 > 0, 5000)).to_csv(file, index=False)
+    for command in (["select", file, "--models", "linear", "--out", run], ["compare", file, "--predictions", "a,b"]):
+        with pytest.raises(SystemExit, match="2"):
+            main([*command, "--target", "y"])
+        assert "--as-is" in capsys.readouterr().err
+        main([*command, "--target", "y", "--as-is"])
+    main(["evaluate", run, file, "--json"])
+    assert "coded_target" not in capsys.readouterr().out

@@ -75,7 +75,7 @@ def _scaled(cells: Floats) -> tuple[Floats, Floats, Bools]:
         rounded = (np.abs(sample - sample.round(decimals)) <= precision / 10).all(axis=0)
         slack = np.where(rounded, np.maximum(1.25 * 10.0**-decimals, precision), slack)
     # Whole numbers lie on a grid, so among fractions they are the real rows.
-    suspects = (cells % 1).any(axis=1) if (sample % 1).any(axis=0).all() else np.ones(len(cells), bool)
+    suspects = np.asarray((cells % 1).any(axis=1) | ~(sample % 1).any(axis=0).all())
     with np.errstate(over="ignore"):
         spread = cells.std(axis=0)
     spread[spread == 0] = 1

@@ -1,17 +1,22 @@
-"""Columns that name a person, or say how to reach one."""
+"""Columns that name a person or say how to reach one, and labels that are rare enough to point to one."""
 
 import re
 from collections.abc import Iterator
 from typing import Literal
 
+import numpy as np
 import pandas as pd
 
 from outsample.checks.given_names import is_given_name
-from outsample.checks.names import names_contact, names_person
+from outsample.checks.names import names_contact, names_individual, names_person
 from outsample.checks.table import Table, spread_rows
+from outsample.core.arrays import Array, Ints
+from outsample.core.dataset import Dataset
 
 Personal = Literal["contact", "name"]
 
+FEWEST_SHOWN = 5  # cases; a rarer label could point to one person
+MOST_SITES = 20
 SAMPLE_CELLS, LONGEST_CELL = 200, 120
 LEAST_PEOPLE = 10  # fewer names are a category, such as the surgeon
 CONTACT_SHARE, NAME_SHAPED_SHARE = 0.6, 0.8
@@ -55,6 +60,19 @@ def personal_columns(table: Table) -> Iterator[tuple[int, Personal]]:
             yield at, "contact"
         elif varied and _are_names(short, names_person(name)):
             yield at, "name"
+
+
+def are_people(name: str, values: Array) -> bool:
+    """Whether these labels of groups stand for people."""
+    labels = pd.Series(pd.unique(values), dtype=object).astype(str).tolist()
+    return names_individual(name) or any(map(_is_contact, labels)) or _are_names(labels, names_person(name))
+
+
+def cases_holding(data: Dataset, rows: Ints, labels: Ints, n_labels: int) -> Ints:
+    """How many cases hold each label, given which rows do. A group is one case, unless it is one of a few sites."""
+    are_sites = data.n_units < MOST_SITES and not names_individual(data.roles.get("groups"))
+    cases = rows if are_sites else data.units[rows]
+    return np.bincount(np.unique(cases * n_labels + labels) % n_labels, minlength=n_labels)
 
 
 def _is_contact(cell: str) -> bool:

@@ -39,9 +39,10 @@ def screen_features(data: Dataset, *, regroup: bool, families: bool, own: bool =
         identifiers, personal = set(_group_column(data, table)), {}
     unused = {*identifiers, *personal, *constants}
     codes = {} if data.as_is else dict(coded_columns(table, unused))
+    if codes:
+        data = replace(data, missing_codes=tuple((table.names[at], tuple(each)) for at, each in codes.items()))
     if families:
-        named_codes = tuple((table.names[at], tuple(each)) for at, each in codes.items())
-        data = replace(data, left_out=tuple(table.names[at] for at in sorted(unused)), missing_codes=named_codes)
+        data = replace(data, left_out=tuple(table.names[at] for at in sorted(unused)))
     given = own or not families
     return data, [
         *notes,

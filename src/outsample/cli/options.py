@@ -148,6 +148,8 @@ class Scoring:
         A new file for an HTML report.
     overwrite
         Replace that file.
+    as_is
+        Keep the rows that look like totals, or whose target looks like a code for missing.
     """
 
     target: str | None = None
@@ -159,6 +161,7 @@ class Scoring:
     time: str | None = None
     weight: str | None = None
     positive: str | None = None
+    as_is: bool = False
     level: float = 0.95
     seed: int = 0
     out: str | None = None

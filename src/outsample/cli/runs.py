@@ -19,7 +19,7 @@ from outsample.reading.source import load, name_of
 from outsample.reading.table import read_with
 from outsample.render.text import paragraph
 from outsample.runs.folder import NAMES, REPORT, require_free_folder
-from outsample.runs.model import RunWarning
+from outsample.runs.model import KeptRowsWarning, RunWarning
 from outsample.selection.result import Selection
 
 
@@ -60,6 +60,7 @@ def finish(selection: Selection, out: str | None, *, overwrite: bool, thorough: 
     try:
         with warnings.catch_warnings(record=True, action="ignore") as cautions:
             warnings.filterwarnings("always", category=RunWarning)
+            warnings.filterwarnings("always", category=KeptRowsWarning)
             if out is not None:
                 selection.save(out, overwrite=overwrite, report=True)
     except InputError:

@@ -52,13 +52,15 @@ class Importance(Result):
 
     With `kind` "coefficients", `coefficient` is the model's own, after any scaling and encoding, and `importance`
     is its size times the column's standard deviation. With "permutation", `importance` is how much the held-out
-    score worsens when the column is shuffled, from `low` to `high`.
+    score worsens when the column is shuffled, from `low` to `high`. `rare` lists the terms for labels or words that
+    fewer than five cases hold, which a report does not name.
     """
 
     table: pd.DataFrame
     kind: str
     metric_words: str
     notes: tuple[Note, ...] = ()
+    rare: tuple[str, ...] = ()
 
     @property
     def reading(self) -> str:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from outsample.checks.personal import FEWEST_SHOWN
 from outsample.core.arrays import Array, Bools, Ints
 from outsample.core.dataset import Dataset
 from outsample.core.errors import InputError
@@ -28,7 +29,6 @@ MOST_NUMBERS, BANDS = 20, 4  # a column with more distinct numbers is cut into b
 MOST_SUBGROUPS = 1000
 MOST_AGAINST_REST = 20  # with more subgroups, the rest of the rows are as good as all of them
 MOST_NAMED, MOST_DRAWN = 4, 25
-FEWEST_SHOWN = 5  # a rarer label could point to one person
 BLANK = "(blank)"
 UNSCORED = Interval(math.nan, math.nan, math.nan, math.nan)
 

@@ -42,7 +42,8 @@ def importance(winner: Winner, kind: str) -> Importance:
     if table is None:
         table, notes = _permutation_table(winner)
     table = table.sort_values("importance", ascending=False, kind="stable", ignore_index=True)
-    return Importance(table, kind, winner.study.metric.label, tuple(notes))
+    rare = tuple(table["name"][table.pop("rare")].unique()) if "rare" in table else ()
+    return Importance(table, kind, winner.study.metric.label, tuple(notes), rare)
 
 
 def leaned_on(winner: Winner) -> list[str]:
@@ -53,7 +54,7 @@ def leaned_on(winner: Winner) -> list[str]:
     if len(columns) <= GLANCE_COLUMNS:
         moves = pd.Series(_movements(winner, columns), _labels(data.X, columns))
     elif hasattr(final_estimator(winner.estimator), "coef_") and (table := _coefficients(winner)) is not None:
-        moves = table.groupby("name", sort=False)["importance"].max()
+        moves = table[~table["rare"]].groupby("name", sort=False)["importance"].max()
     else:
         return []
     return moves[moves > LEAST_LEAN * moves.max()].nlargest(MOST_LEANED_ON).index.tolist()

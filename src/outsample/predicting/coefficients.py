@@ -8,7 +8,8 @@ import pandas as pd
 from scipy import sparse
 from sklearn.base import ClassNamePrefixFeaturesOutMixin
 
-from outsample.core.arrays import Floats
+from outsample.checks.personal import FEWEST_SHOWN, cases_holding
+from outsample.core.arrays import Bools, Floats, Ints
 from outsample.core.dataset import Dataset
 from outsample.core.features import Features, column_names, is_frame, numeric_matrix
 from outsample.core.outputs import final_estimator
@@ -20,7 +21,7 @@ SPREAD_ROWS = 20_000
 
 
 def coefficient_table(model: Estimator, data: Dataset, named_family: bool) -> pd.DataFrame | None:
-    """`name`, `coefficient` and `importance`, with `class` when there are several. None when there are none."""
+    """`name`, `coefficient`, `importance` and `rare`, with `class` when there are several. None when there are none."""
     final = final_estimator(model)
     coefficients, names = coefficients_of(final, data.target), term_names(transformers(model), data.X, named_family)
     if coefficients is None or names is None or coefficients.shape[1] != len(names):
@@ -35,9 +36,23 @@ def coefficient_table(model: Estimator, data: Dataset, named_family: bool) -> pd
     columns: dict[str, Any] = {"name": names * len(coefficients)}
     if len(coefficients) > 1:
         columns["class"] = [str(label) for label in final.classes_ for _ in names]
+    columns["rare"] = np.tile(rare_terms(names, inputs, data, rows), len(coefficients))
     return pd.DataFrame(
         columns | {"coefficient": coefficients.ravel(), "importance": np.abs(coefficients * spread).ravel()}
     )
+
+
+def rare_terms(names: list[str], inputs: Features, data: Dataset, rows: Ints) -> Bools:
+    """Which terms are named for a label or a word that too few cases hold. `inputs` has their values in `rows`."""
+    own = {str(name) if is_frame(data.X) else f"x{name}" for name in column_names(data.X)}
+    made = np.array([name not in own and not name.endswith(("(blank)", "(rare values)")) for name in names])
+    if not made.any():
+        return made
+    cells = inputs if sparse.issparse(inputs) else np.asarray(inputs, dtype=np.float64)
+    holders, terms = (cells if sparse.issparse(cells) else cells > cells.min(axis=0)).nonzero()  # it may be scaled
+    counts = cases_holding(data, rows[holders], terms, len(names))
+    # A term that never varies is no label, unless its few holders are not among these rows.
+    return made & (counts < FEWEST_SHOWN) & ((counts > 0) | (len(rows) < len(data)))
 
 
 def coefficients_of(final: Estimator, target: Target) -> Floats | None:

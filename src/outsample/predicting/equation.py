@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import dataclass
+from itertools import compress
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -25,7 +26,7 @@ from outsample.core.versions import logistic_c
 from outsample.evidence.ends import t_quantile
 from outsample.metrics.scorecard import sum_by
 from outsample.models.near_range import NearRange
-from outsample.predicting.coefficients import coefficients_of, mixes_columns, term_names
+from outsample.predicting.coefficients import coefficients_of, mixes_columns, rare_terms, term_names
 from outsample.predicting.model import final_inputs, transformers
 from outsample.render.result import Result
 from outsample.render.text import notes_text, paragraph, sections, table_text
@@ -53,13 +54,15 @@ class Equation(Result):
 
     `table` has `name`, `intercept` first, and `coefficient` from `low` to `high`; the ends are missing for a
     penalised model. Logistic regression adds `odds_ratio`, and a model of counts `rate_ratio`. With several classes
-    there is a `class` column, and the first class is the one that the others are set against.
+    there is a `class` column, and the first class is the one that the others are set against. `rare` is as in
+    `Importance`.
     """
 
     table: pd.DataFrame
     link: Link
     outcome: str
     notes: tuple[Note, ...] = ()
+    rare: tuple[str, ...] = ()
 
     @property
     def reading(self) -> str:
@@ -120,10 +123,11 @@ def equation(model: Estimator, data: Dataset, named_family: bool, level: float, 
     if link in RATIOS:
         with np.errstate(over="ignore"):
             table = table.assign(**{f"{RATIOS[link]}_{end}".rstrip("_"): np.exp(v.ravel()) for end, v in ends.items()})
+    rare = tuple(compress(names, rare_terms(names, terms, data, np.arange(len(data)))))
     outcome = target.name if target.classes is None else str(target.classes[target.positive or 0])
     message = "A term that lies far outside its training range is held near that range before it is multiplied."
     held = [Note("held_near_range", message)] * any(type(part) is NearRange for step in steps for part in _parts(step))
-    return Equation(table, link, outcome, (*_blank_notes(names, terms), *held))
+    return Equation(table, link, outcome, (*_blank_notes(names, terms), *held), rare)
 
 
 def _dense(X: Features) -> Floats | None:

@@ -15,6 +15,7 @@ from outsample.core.outputs import read_outputs
 from outsample.core.step import Estimator
 from outsample.core.target import Target
 from outsample.engine.work import describe
+from outsample.models.traits import traits_of
 from outsample.runs.codec import Codec
 from outsample.runs.folder import MODEL, MODEL_FACTS, Files
 from outsample.runs.probe import probe_rows
@@ -31,6 +32,10 @@ class RunWarning(UserWarning):
     """A run was saved, but its model is missing or will need consent to load."""
 
 
+class KeptRowsWarning(UserWarning):
+    """A run was saved with a model from which training rows can be read."""
+
+
 def model_files(model: Estimator, X: Features, used: list[Hashable], target: Target) -> dict[str, bytes]:
     """The model, which has been loaded again and tried on `X`; or the reason why there is none."""
     import skops.io
@@ -42,19 +47,28 @@ def model_files(model: Estimator, X: Features, used: list[Hashable], target: Tar
             raise ValueError("it predicts differently once it is loaded")
     except Exception as error:  # skops raises whatever the object's own methods do
         return {MODEL_FACTS: Codec().dumps({"problem": describe(error)})}
-    facts = {"scikit-learn": sklearn.__version__, "needs_trust": _unlisted(content)}
+    facts = {
+        "scikit-learn": sklearn.__version__,
+        "needs_trust": _unlisted(content),
+        "keeps_rows": traits_of(model).keeps_rows,
+    }
     return {MODEL: content, MODEL_FACTS: Codec().dumps(facts | _probe(model, X, used, target))}
 
 
 def warn_about_model(files: Files) -> None:
-    """Say what is amiss with a model that has just been stored."""
+    """Say what the user must know of a model that has just been stored."""
     facts = json.loads(files.get(MODEL_FACTS, b"{}"))
     if "problem" in facts:
         message = f"The results were saved, but the model cannot be stored ({facts['problem']}). {IMPORTABLE}"
-        warnings.warn(message, RunWarning, stacklevel=4)
+        warnings.warn(message, RunWarning, stacklevel=3)
     elif facts.get("needs_trust"):
         message = f"The model uses {listing(facts['needs_trust'], 20)}. Loading it will need `--trust` or `trust=`."
-        warnings.warn(message, RunWarning, stacklevel=4)
+        warnings.warn(message, RunWarning, stacklevel=3)
+    if facts.get("keeps_rows"):
+        message = (
+            "The saved model keeps training rows, which can be read from it. Share the run only as you would the table."
+        )
+        warnings.warn(message, KeptRowsWarning, stacklevel=3)
 
 
 def load_model(files: Files, target: Target, trust: Collection[str]) -> Estimator:

@@ -82,6 +82,7 @@ def compare(
     unknown: str = "stop",
     task: Task | None = None,
     positive: Any = None,
+    as_is: bool = False,
     confidence_level: float = 0.95,
     rng: Any = 0,
 ) -> Leaderboard:
@@ -106,7 +107,7 @@ def compare(
         Of a false alarm and of a miss. The score is then the mean cost of a case.
     unknown : {"stop", "wrong"}
         What to do with a predicted label that is blank or no class of `y`, such as a language model's refusal.
-    task, positive, confidence_level, rng
+    task, positive, as_is, confidence_level, rng
         As for `select`. `positive` is also the class that a single column of probabilities is for.
 
     Examples
@@ -120,7 +121,7 @@ def compare(
     wanted, level = None if metric is None else find_metric(metric), check_level(confidence_level)
     task = task or (wanted and wanted.task) or ("classification" if costs is not None or positive is not None else None)
     roles = {"groups": groups, "time": time, "sample_weight": sample_weight}
-    given = read_predictions(predictions, y, by, roles, task, positive, unknown == "wrong")
+    given = read_predictions(predictions, y, by, roles, task, positive, unknown == "wrong", as_is)
     rows, cost = given.rows, read_costs(costs, given.rows.target)
     settled = cost or default_metric(given, wanted, is_cut=not isinstance(threshold, str | None))
     cutting = settle_cutting(threshold if cost or threshold != "auto" else None, settled, rows.target)

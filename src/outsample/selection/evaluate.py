@@ -10,6 +10,7 @@ from sklearn.base import is_classifier
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
+from outsample.checks.cases import find_cases
 from outsample.core.dataset import Dataset
 from outsample.core.errors import InputError, listing
 from outsample.core.features import as_features, column_names, count_blank_rows, drop_columns, is_frame, take_rows
@@ -86,6 +87,7 @@ def evaluate(
     threshold: float | None = None,
     costs: tuple[float, float] | None = None,
     positive: Any = None,
+    as_is: bool = False,
     confidence_level: float = 0.95,
     rng: Any = 0,
 ) -> Evaluation:
@@ -109,7 +111,7 @@ def evaluate(
         For two classes, in place of the model's own cut.
     costs : (float, float), optional
         Of a false alarm and of a miss. The score is then the mean cost of a case, at the model's cut.
-    positive, confidence_level, rng
+    positive, as_is, confidence_level, rng
         As for `select`.
 
     Examples
@@ -126,7 +128,7 @@ def evaluate(
     fitted = selection.fitted if selection else _as_model(model)
     table, level = as_features(fitted.respelled(X)), check_level(confidence_level)
     roles = {"y": y, "groups": groups, "time": time, "sample_weight": sample_weight}
-    rows, notes = _read_rows(fitted, table, roles, selection.evidence.data if selection else None)
+    rows, notes = _read_rows(fitted, table, roles, selection.evidence.data if selection else None, as_is)
     if rows.target.classes is not None and (positive is not None or selection is None):
         code = positive_code(rows.target.classes, rows.target.class_counts(), positive)
         if fitted.cut is not None and threshold is None and code != fitted.target.positive:
@@ -201,7 +203,7 @@ def _as_model(estimator: Any) -> FittedModel:
 
 
 def _read_rows(
-    model: FittedModel, table: Any, roles: dict[str, Any], trained: Dataset | None
+    model: FittedModel, table: Any, roles: dict[str, Any], trained: Dataset | None, as_is: bool
 ) -> tuple[Dataset, list[Note]]:
     """The truth and the other roles. Their columns stay in the table, since the model may use them too."""
     given = {
@@ -222,7 +224,8 @@ def _read_rows(
     if is_ungrouped(given["groups"]):
         given["groups"] = None
     name = str(getattr(given["y"], "name", None) or model.target.name)
-    rows, notes = make_dataset(table, given.pop("y"), like=replace(model.target, name=name), **given)
+    finder = None if as_is or (trained is not None and trained.as_is) else find_cases
+    rows, notes = make_dataset(table, given.pop("y"), like=replace(model.target, name=name), find_cases=finder, **given)
     if rows.target.classes is not None and (unseen := list(rows.target.classes[model.target.n_classes :])):
         raise InputError(
             f"`{name}` holds {listing(unseen)}, and the model knows only {listing(np.asarray(model.target.classes))}. "

@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from outsample.checks.cases import find_cases
 from outsample.core.arrays import Array, Floats
 from outsample.core.dataset import Dataset
 from outsample.core.errors import InputError, listing
@@ -57,7 +58,14 @@ class TwoClassScores:
 
 
 def read_predictions(
-    predictions: Any, y: Any, by: Any, roles: dict[str, Any], task: Task | None, positive: Any, lenient: bool
+    predictions: Any,
+    y: Any,
+    by: Any,
+    roles: dict[str, Any],
+    task: Task | None,
+    positive: Any,
+    lenient: bool,
+    as_is: bool,
 ) -> Given:
     """With `lenient`, a label that is no class counts as a wrong one."""
     models, others, roles = _separate(predictions, roles | {"y": y}, by)
@@ -74,7 +82,14 @@ def read_predictions(
         {"": np.zeros(len(truth), dtype=bool)}, index if index is not None and len(index) == len(truth) else None
     )
     roles = {role: matched[role] for role in roles if role != "y"}
-    rows, notes = make_dataset(table, truth, task=task or _task(models, truth), positive=positive, **roles)
+    rows, notes = make_dataset(
+        table,
+        truth,
+        task=task or _task(models, truth),
+        positive=positive,
+        find_cases=None if as_is else find_cases,
+        **roles,
+    )
     columns = {name: _cells(name, values, rows) for name, values in models.items()}
     others = table[[]] if others is None and index is not None else others
     if rows.target.classes is None:

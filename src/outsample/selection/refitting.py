@@ -71,7 +71,7 @@ def _study(source: Source, found: Findings | LateFits, X: Any, y: Any, options: 
     """The winner alone, on the columns that it had, with the settings that it had."""
     old, model, entry = source.choice.evidence, source.model, found.candidates[found.winner]
     settings: dict[str, Any] = {"metric": old.metric, "task": model.target.task}
-    settings |= {"confidence_level": old.confidence_level, "rng": old.seed}
+    settings |= {"confidence_level": old.confidence_level, "rng": old.seed, "as_is": old.data.as_is}
     if model.target.positive is not None:
         settings["positive"] = model.target.decode(np.array(model.target.positive))
     settings |= {role: _role_column(old.data, role, X) for role in ROLE_OPTIONS if options.get(role) is None}
@@ -81,8 +81,11 @@ def _study(source: Source, found: Findings | LateFits, X: Any, y: Any, options: 
     unfitted = source.unfitted() if isinstance(source, Run) else source.fitted.candidate.build()
     study = prepare(unfitted, features, _values(X, y), **settings)
     names = {name: getattr(entry, name) for name in ("name", "params", "family", "words", "named_family")}
-    data = replace(study.data, left_out=old.data.left_out)
-    return replace(study, data=data, candidates=[replace(study.candidates[0], **names)])
+    data = replace(study.data, left_out=old.data.left_out, missing_codes=old.data.missing_codes)
+    # The families' own first step blanks the codes that it was made with.
+    blanks = entry.named_family and set(study.data.missing_codes) <= set(old.data.missing_codes)
+    notes = tuple(note for note in study.notes if not (blanks and note.code == "missing_code"))
+    return replace(study, data=data, notes=notes, candidates=[replace(study.candidates[0], **names)])
 
 
 def _values(X: Any, given: Any) -> Any:

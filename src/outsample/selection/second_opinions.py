@@ -8,6 +8,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from outsample.checks.cases import name_rows
+from outsample.checks.follow_up import CENSORING, follow_up_columns, follow_up_words
 from outsample.checks.giveaways import giveaway_columns, giveaway_words
 from outsample.checks.suspects import Suspects, possible_groups, possible_times
 from outsample.checks.table import named
@@ -22,8 +24,9 @@ from outsample.evidence.choice import Choice
 from outsample.fitting.choice import choose, make_design
 from outsample.fitting.crowding import with_crowding
 from outsample.fitting.study import Study
+from outsample.metrics.builtin import MAE
 from outsample.models.log_target import PREFIX
-from outsample.render.text import figures, rounded
+from outsample.render.text import figures, number, rounded
 from outsample.selection.grid_edges import edge_notes, error_size
 
 FEWEST_FOLDS, MOST_FOLDS = 3, 5
@@ -31,13 +34,14 @@ STANDARD_ERRORS = 2
 LEAST_WORSENING = 1.15  # times the error
 GIVEAWAY_WORSENING = 2.0
 LEAST_SHORTFALL = 0.05
+MOST_HEAVY, ROWS_PER_HEAVY = 5, 50
 
 
 def second_opinions(study: Study, design: Design, choice: Choice) -> list[Note]:
-    """Notes on a column that gives the target away, on undeclared groups and time, and on the grid's edge."""
+    """Notes on columns that give the target away, rows that sway the score, hidden groups and time, and the grid."""
     study = replace(study, locked=None, options=replace(study.options, checkpoint=None))
     notes: list[Note] = []
-    for opinion in (_giveaway, _other_groups, _future, _retransformation):
+    for opinion in (_giveaway, _follow_up, _heavy_rows, _other_groups, _future, _retransformation):
         # A question that these rows cannot answer is no reason to withhold the main result.
         with suppress(InputError):
             notes.extend(opinion(study, design, choice))
@@ -48,8 +52,7 @@ def _giveaway(study: Study, design: Design, choice: Choice) -> Iterator[Note]:
     columns = giveaway_columns(study.data)
     if not columns:
         return
-    blinded = study.on(replace(study.data, X=_flattened(study.data.X, columns)))
-    other = choose(blinded, design, choice.rule.name)
+    blinded, other = _without(study, design, choice, columns)
     if _clearly_worse(study.metric, choice, other, GIVEAWAY_WORSENING):
         it, it_is = ("it", "it is") if len(columns) == 1 else ("them", "they are")
         message = (
@@ -58,6 +61,50 @@ def _giveaway(study: Study, design: Design, choice: Choice) -> Iterator[Note]:
             f"predict. If not, the second applies: drop {it} and run again."
         )
         yield Note("giveaway", message, "verdict")
+
+
+def _follow_up(study: Study, design: Design, choice: Choice) -> Iterator[Note]:
+    if columns := follow_up_columns(study.data):
+        blinded, other = _without(study, design, choice, columns)
+        it = "it" if len(columns) == 1 else "them"
+        message = (
+            f"{follow_up_words(study.data, columns)}. Without {it} the {study.metric.label} is "
+            f"{_score(blinded, other)}, not {_score(study, choice)}: drop {it} and run again. {CENSORING}"
+        )
+        yield Note("follow_up", message, "verdict")
+
+
+def _without(study: Study, design: Design, choice: Choice, columns: list[Hashable]) -> tuple[Study, Choice]:
+    blinded = study.on(replace(study.data, X=_flattened(study.data.X, columns)))
+    return blinded, choose(blinded, design, choice.rule.name)
+
+
+def _heavy_rows(study: Study, design: Design, choice: Choice) -> Iterator[Note]:
+    """The fewest rows that carry most of the loss, if they are few. They are often slips, or no cases at all."""
+    data, card = study.data, choice.evidence.card.pick([choice.winner])
+    if data.task != "regression":
+        return
+    rows = card.predictions.rows
+    errors = np.abs(card.predictions.values[0] - card.target.values)
+    sizes = errors if study.metric is MAE else errors**2
+    losses = np.bincount(rows, sizes if card.slot_weights is None else sizes * card.slot_weights)
+    order = np.argsort(-losses, kind="stable")[:MOST_HEAVY]
+    count = 1 + int(np.searchsorted(losses[order].cumsum(), losses.sum() / 2, side="right"))
+    if count > min(MOST_HEAVY, np.count_nonzero(losses) / ROWS_PER_HEAVY) or np.isclose(
+        errors.max(), 0, atol=1e-9 * np.ptp(card.target.values)
+    ):
+        return
+    heavy = np.flatnonzero(losses >= losses[order[count - 1]] / 2)  # with any others that are nearly as bad
+    heavy = heavy[np.argsort(-losses[heavy], kind="stable")]
+    others = np.flatnonzero(~np.isin(rows, heavy))
+    rest = float(card.score_slots(others, card.slot_weights)[0])
+    carries, it = ("row carries", "it") if len(heavy) == 1 else ("rows carry", "them")
+    message = (
+        f"Just {len(heavy)} {carries} {losses[heavy].sum() / losses.sum():.0%} of the loss "
+        f"({name_rows(data.X, heavy, data.rows, data.n_given)}). On the others the {study.metric.label} is "
+        f"{number(rest)}. Check {it} for slips."
+    )
+    yield Note("heavy_rows", message, "verdict")
 
 
 def _flattened(X: Features, columns: list[Hashable]) -> Features:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from outsample.checks.personal import are_people
 from outsample.core.arrays import Array
 from outsample.core.dataset import Dataset
 from outsample.core.features import as_features, column_names, is_frame
@@ -47,6 +48,7 @@ def select(
     fit_params: Mapping[str, Any] | None = None,
     task: Task | None = None,
     positive: Any = None,
+    as_is: bool = False,
     confidence_level: float = 0.95,
     rng: Any = 0,
     n_jobs: int | None = None,
@@ -92,7 +94,9 @@ def select(
     task : {"classification", "regression"}, optional
         By default the kind of the estimators or the metric, and else a guess from the target.
     positive : label, optional
-        The positive class of two. By default the rarer.
+        The positive class of two. By default 1 or True, and of other labels the rarer.
+    as_is : bool
+        Keep the rows, columns and values that look like totals, identifiers or codes for missing.
     confidence_level : float
     rng : int, numpy.random.Generator or None
         Seeds the splits, the interval and estimators left at `random_state=None`.
@@ -127,6 +131,7 @@ def select(
         fit_params=fit_params,
         task=task,
         positive=positive,
+        as_is=as_is,
         confidence_level=confidence_level,
         rng=rng,
         n_jobs=n_jobs,
@@ -142,7 +147,7 @@ def select(
     aside, subgroups = _set_aside(table, groups, data), read_by(by, table, data)
     name = data.roles.get("groups", "groups")
     if data.unit != "rows" and data.n_units <= MOST_GROUPS_NAMED and name not in (each.column for each in subgroups):
-        subgroups.append(label_rows(name, aside[name], data))
+        subgroups.append(label_rows(name, data.units + 1 if are_people(name, aside[name]) else aside[name], data))
     design = make_design(study, cv)
     cells = len(study.candidates) * len(design.splits.test_rows) * study.data.target.n_classes
     choice = choose(study, design, rule, keep_scores=cells <= MOST_SCORES_KEPT)

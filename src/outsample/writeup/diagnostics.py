@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from outsample.checks.personal import FEWEST_SHOWN
 from outsample.core.errors import InputError
 from outsample.core.notes import counted
 from outsample.evidence.calibration import calibration as calibrate
@@ -11,7 +12,6 @@ from outsample.evidence.choice import Choice
 from outsample.evidence.evidence import HeldOut
 from outsample.evidence.exceedance import MISTAKE, exceedance
 from outsample.evidence.findings import Findings
-from outsample.evidence.subgroups import FEWEST_SHOWN
 from outsample.evidence.thresholds import thresholds
 from outsample.metrics.builtin import BRIER
 from outsample.render.plots import MOST_CURVES, plot_calibration
@@ -25,6 +25,7 @@ from outsample.writeup.plots import (
     plot_residual_shares,
     plot_roc,
 )
+from outsample.writeup.privacy import shown_held_out
 
 LEAST_ROWS = 10
 MOST_CLASSES = 12
@@ -46,7 +47,7 @@ def residuals(findings: Findings, choice: Choice) -> Iterator[Block]:
 
 
 def confusion_matrix(findings: Findings, choice: Choice) -> Iterator[Block]:
-    held = choice.held_out
+    held = shown_held_out(choice)
     totals = binned.confusion(held, MOST_CLASSES)
     caption = "Of each class's held-out rows, the percentage that got each prediction."
     if len(totals) < held.target.n_classes:
@@ -79,8 +80,7 @@ def roc(findings: Findings, choice: Choice) -> Iterator[Block]:
 
 
 def calibration(findings: Findings, choice: Choice) -> Iterator[Block]:
-    _enough_rows(choice)
-    found = calibrate(choice.held_out)
+    found = calibrate(_enough_rows(choice))
     yield Text(found.reading)
     caption = (
         f"How often it happened against the predicted probability, in bins, with {100 * found.confidence_level:g}% "
@@ -140,7 +140,7 @@ def subgroups(findings: Findings, choice: Choice) -> Iterator[Block]:
 
 
 def _enough_rows(choice: Choice) -> HeldOut:
-    held = choice.held_out
+    held = shown_held_out(choice)
     if held.sample.n_rows < LEAST_ROWS:
         raise InputError(f"With fewer than {LEAST_ROWS} held-out rows, this chart would give single rows away.")
     return held

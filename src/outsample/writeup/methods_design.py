@@ -17,7 +17,13 @@ from outsample.evidence.findings import Findings
 from outsample.render.text import series, shortened
 
 MOST_PREDICTORS = 20
-_EXCLUSIONS = {"blank_target": "a missing target", "zero_weight": "a weight of zero"}
+_EXCLUSIONS = {
+    "blank_target": "a missing target",
+    "coded_target": "a code for a missing target",
+    "zero_weight": "a weight of zero",
+    "synthetic_rows": "being synthetic",
+    "totals_row": "summing up other rows",
+}
 
 
 def quoted(name: object) -> str:

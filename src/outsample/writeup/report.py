@@ -16,6 +16,7 @@ from outsample.writeup.candidates import candidates, given_models, training
 from outsample.writeup.methods import methods_paragraph
 from outsample.writeup.methods_interval import REFERENCES
 from outsample.writeup.page import Block, Items, Opening, Section, Table, Text, chart, page_html
+from outsample.writeup.privacy import without_rare_labels
 
 Part = Callable[[Findings, Choice], Iterator[Block]]
 
@@ -24,6 +25,7 @@ MOST_NOTES = 50
 
 def report_html(findings: Findings, choice: Choice, *, thorough: bool = False) -> str:
     """`thorough` adds the learning curve and the shuffle test."""
+    findings = without_rare_labels(findings, choice.evidence.data)
     with style.context("default"):  # the user's own plot settings must not change the page
         sections = [
             Section(title, [block for part in parts for block in _blocks(part, findings, choice)])
