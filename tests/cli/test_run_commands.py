@@ -80,12 +80,12 @@ def test_an_interrupted_run_keeps_its_checkpoint(place, monkeypatch, capsys):
 def test_predict_keeps_the_cells_and_reads_labels_as_in_training(place, capsys):
     text = "note,Garden,zone,area\n=1+1,Y,007,50.50\nNA,no,042,050\nx,no,OLD  town,50\ny,no,Old Town,50\nz,,new,-999\n"
     rows = predicted(capsys, place, text, "--level", "0.8")
-    assert list(rows[0]) == ["note", "Garden", "zone", "area", "prediction", "low", "high"]
+    assert list(rows[0]) == ["note", "Garden", "zone", "area", "prediction", "low", "high", "caution"]
     assert [list(row.values())[:4] for row in rows[:2]] == [["'=1+1", "Y", "007", "50.50"], ["NA", "no", "042", "050"]]
     new = pd.DataFrame({"area": [50.5, 50, 50, 50, None], "zone": ["007", "042", "Old Town", "Old Town", "new"]})
     new["garden"], run = ["yes", "no", "no", "no", None], outsample.load("run")
     expected = np.column_stack([run.predict(new), run.predict_interval(new, 0.8)])
-    np.testing.assert_allclose([[float(cell) for cell in list(row.values())[4:]] for row in rows], expected)
+    np.testing.assert_allclose([[float(cell or "nan") for cell in list(row.values())[4:7]] for row in rows], expected)
     assert float(rows[0]["prediction"]) == pytest.approx(171, abs=1)
 
 
@@ -100,7 +100,7 @@ def test_predict_reads_codes_as_text_and_takes_a_pipe(place, capsys, monkeypatch
 def test_predict_gives_probabilities_and_sets_for_classes(place, capsys):
     command("select", "houses.csv", "--target", "garden", *QUICK, "--out", "classes")
     (row,) = predicted(capsys, place, "area,zone,price\n50,042,120\n", run="classes")
-    assert list(row)[3:] == ["prediction", "probability_no", "probability_yes", "set"]
+    assert list(row)[3:] == ["prediction", "probability_no", "probability_yes", "set", "caution"]
     assert (row["prediction"], row["set"]) == ("yes", "yes")
 
 

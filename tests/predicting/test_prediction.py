@@ -105,7 +105,7 @@ def test_the_default_adapts_and_stays_non_negative():
     by_fifth = covered(result, X, y)[np.argsort(X[:, 0])].reshape(5, -1).mean(axis=1)
     assert by_fifth.min() > 0.85
     assert 0.88 < by_fifth.mean() < 0.93
-    assert result.predict_interval([[-1, 0]])[0, 0] == 0
+    assert result.predict_interval([[0, 0.5]], 0.995)[0, 0] == 0
     table = result.coverage().table
     assert (len(table), table["rows"][1:].sum()) == (6, 800)
     assert table["coverage"][0] == pytest.approx(0.9, abs=0.005)

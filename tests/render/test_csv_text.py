@@ -1,6 +1,7 @@
 import csv
 import io
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -31,9 +32,15 @@ def test_no_formula_appears_under_another_separator(delimiter):
 
 def test_everything_else_is_as_pandas_writes_it(tmp_path):
     columns = {"x": [-1.5, None], "n": [-3, 4], "label": ["-1", "Zoë, a-b"], "ok": [True, False]}
+    columns |= {"day": pd.to_datetime(["2024-01-02", None]), "note": ['a "b"\nc', None], "tiny": [-1e-9, -np.inf]}
     frame = pd.DataFrame(columns, index=[7, 7]).rename(columns={"n": "x"})
     write_csv(frame, tmp_path / "out.csv")
     assert (tmp_path / "out.csv").read_bytes() == frame.to_csv(index=False, lineterminator="\n").encode()
+
+
+@pytest.mark.parametrize("cell", ["-1,5", "-1.234,5 €", "-$3", "+12%", "-4 kg", "-", "-2e-3", "", "2024-01-02"])
+def test_signed_numbers_and_blanks_are_unchanged(cell):
+    assert written(pd.DataFrame({"x": [cell, "-1"]})) == [["x"], [cell], ["-1"]]
 
 
 def test_a_place_that_cannot_be_written(tmp_path):

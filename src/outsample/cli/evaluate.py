@@ -33,7 +33,7 @@ def run(
     if isinstance(needed, str) or needed != needed:
         raise InputError(f"--require takes a score, such as 0.8, not `{require}`.")
     selection = outsample.load(run, trust=trust)
-    table = read_like_training(selection, file, reading)[0]
+    table = read_like_training(selection, file, reading)
     result = outsample.evaluate(selection, table, **scoring_arguments(scoring, table))
     gate = None
     if needed is not None:

@@ -9,6 +9,10 @@ from cyclopts import Parameter
 
 import outsample
 from outsample.cli.options import READING, File, Reading
+from outsample.core.errors import InputError
+
+_WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".numbers"}
+OTHER_FORMATS = _WORKBOOKS | {".parquet", ".feather", ".json", ".jsonl", ".html", ".tsv", ".gz", ".zip"}
 
 Run = Annotated[str, Parameter(help="The folder that `select --out` wrote. Use only runs that you trust.")]
 Trust = Annotated[
@@ -29,30 +33,31 @@ def run(
 ) -> None:
     """Predict new rows with a saved run, and write them as CSV with their bounds or class probabilities.
 
+    The column `caution` says why a row is unlike the training rows, and is empty for an ordinary one.
+
     Parameters
     ----------
     level
         The chance that a row's interval or set holds the truth.
     out
-        A new file for the predictions. By default they are printed.
+        A new CSV file for the predictions. By default they are printed.
     overwrite
         Replace that file.
     """
     from outsample.cli.output import tell
     from outsample.cli.prediction_table import with_predictions
-    from outsample.cli.runs import read_like_training
     from outsample.core.placing import require_free_file, write_file
+    from outsample.fitting.study import check_level
+    from outsample.reading.new_rows import read_new_rows
     from outsample.reading.options import Options
-    from outsample.reading.table import read_verbatim
     from outsample.render.csv_text import write_csv
 
-    if out is not None:
-        require_free_file(out, overwrite)
-    selection = outsample.load(run, trust=trust)
-    table, content = read_like_training(selection, file, reading)
-    as_written = read_verbatim(content, table.columns, Options.checked(**asdict(reading)))
-    rows, remarks = with_predictions(selection, table, as_written, level)
-    for remark in [*(note["message"] for note in table.attrs["notes"]), *remarks]:
+    if out is not None and (suffix := require_free_file(out, overwrite).suffix).lower() in OTHER_FORMATS:
+        raise InputError(f"Predictions are written as CSV, not as `{suffix}`. Give --out a name that ends in .csv.")
+    model, level = outsample.load(run, trust=trust).fitted, check_level(level)
+    new = read_new_rows(file, Options.checked(**asdict(reading)), model.columns)
+    rows, remarks = with_predictions(model, new, level)
+    for remark in [*new.notes, *remarks]:
         tell(remark)
     write_csv(rows, text := io.StringIO())
     if out is None:

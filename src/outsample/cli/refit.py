@@ -50,7 +50,7 @@ def run(
 
     require_new_folder(out, overwrite)
     selection = outsample.load(run, trust=trust)
-    table, _ = read_like_training(selection, file, reading)
+    table = read_like_training(selection, file, reading)
     refitted = selection.refit(table, target, groups=group, time=time, sample_weight=weight, n_jobs=jobs)
     if out is None and not overwrite:
         names = (Path(f"{as_path(run)}.before-refit{f'-{number}' * (number > 1)}") for number in count(1))

@@ -1,11 +1,10 @@
 """What the commands that write or read a saved run share."""
 
-import io
 import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 
 import pandas as pd
@@ -14,9 +13,9 @@ from outsample.cli.options import Reading
 from outsample.cli.output import show, tell
 from outsample.core.errors import InputError
 from outsample.core.placing import as_path
+from outsample.reading.description import describe_table
+from outsample.reading.new_rows import read_labelled_rows
 from outsample.reading.options import Options
-from outsample.reading.source import load, name_of
-from outsample.reading.table import read_with
 from outsample.render.text import paragraph
 from outsample.runs.folder import NAMES, REPORT, require_free_folder
 from outsample.runs.model import KeptRowsWarning, RunWarning
@@ -75,19 +74,12 @@ def finish(selection: Selection, out: str | None, *, overwrite: bool, thorough: 
         tell(f"Saved the run in {out}. Its report is {Path(out, REPORT)}.")
 
 
-def read_like_training(selection: Selection, file: str, reading: Reading) -> tuple[pd.DataFrame, bytes]:
-    """The table with its columns read as in training, and the file's content, since a pipe can be read only once."""
-    try:
-        content = io.BytesIO(load(file)[:])
-    except InputError as error:
-        raise InputError(f"Cannot read {name_of(file)}. {error}") from error
-    content.name = name_of(file)
-    options, habits = Options.checked(**asdict(reading)), selection.fitted.habits
-    return read_with(content, options if habits is None else habits.applied_to(options)), content.getvalue()
+def read_like_training(selection: Selection, file: str, reading: Reading) -> pd.DataFrame:
+    """A table of cases with their target, with the model's columns read as in training."""
+    return read_labelled_rows(file, Options.checked(**asdict(reading)), selection.fitted.columns)
 
 
 def read_like(table: pd.DataFrame, file: str, reading: Reading) -> pd.DataFrame:
-    """A second file, in which a column of codes stays one however its cells happen to look."""
-    options = Options.checked(**asdict(reading))
-    text = [name for name, dtype in table.dtypes.items() if dtype.kind == "O"]
-    return read_with(file, replace(options, text=options.text.union(text)))
+    """A second file, with the types, units and spellings of the first, however its own cells happen to look."""
+    description = describe_table(table, list(table.columns), table.attrs.get("written", {}), by_content=False)
+    return read_labelled_rows(file, Options.checked(**asdict(reading)), description)

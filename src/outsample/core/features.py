@@ -97,6 +97,15 @@ def _folded(name: Hashable) -> str:
     return str(name).strip().casefold().removesuffix(" 00:00:00")
 
 
+def matching_names(names: Sequence[Hashable], wanted: Iterable[Hashable]) -> dict[Hashable, Hashable]:
+    """What `find_column` gives for each of the `wanted` that it finds, in time linear in their number."""
+    exact, loose = set(names), dict[str, list[Hashable]]()
+    for name in names:
+        loose.setdefault(_folded(name), []).append(name)
+    found = ((name, [name] if name in exact else loose.get(_folded(name), [])) for name in wanted)
+    return {name: matches[0] for name, matches in found if len(matches) == 1}
+
+
 def take_rows(X: Features, rows: Ints) -> Features:
     return X.take(rows, axis=0) if isinstance(X, np.ndarray | pd.DataFrame) else X[rows]
 

@@ -18,6 +18,7 @@ from outsample.core.features import (
     drop_columns,
     find_column,
     is_frame,
+    matching_names,
     plain_name,
     take_columns,
 )
@@ -164,15 +165,10 @@ def _reading_notes(X: Any) -> list[Note]:
 
 
 def _columns_by_name(X: Features, names: list[Hashable]) -> Features:
-    present, found, missing = column_names(X), [], []
-    for name in names:
-        try:
-            found.append(find_column(present, name))
-        except InputError:
-            missing.append(name)
-    if missing:
+    found = matching_names(column_names(X), names)
+    if missing := [name for name in names if name not in found]:
         raise InputError(f"The new rows lack {listing(missing, 20)}, which the model uses. Add those columns.")
-    picked = take_columns(X, found)
+    picked = take_columns(X, list(found.values()))
     picked.columns = names
     return picked
 

@@ -30,6 +30,7 @@ class Target:
     positive: int | None = None
     name: str = "y"
     order: Ints | None = None
+    fractions: bool = False  # the classes are numbers such as 0.5, held as text
 
     @property
     def task(self) -> Task:
@@ -45,7 +46,7 @@ class Target:
         return self.decode(self.values)
 
     def with_values(self, values: Array) -> "Target":
-        return Target(values, self.classes, self.positive, self.name, self.order)
+        return Target(values, self.classes, self.positive, self.name, self.order, self.fractions)
 
     def take(self, rows: Ints | slice) -> "Target":
         return self.with_values(self.values[..., rows])
@@ -55,6 +56,10 @@ class Target:
 
     def decode(self, values: Array) -> Array:
         return values if self.classes is None else self.classes[values]
+
+    def own(self, values: Array) -> Array:
+        """Predictions as the user wrote the target."""
+        return self.decode(values).astype(np.float64) if self.fractions else self.decode(values)
 
     def encode(self, labels: Any) -> Array:
         """Turn an estimator's predictions into floats or class codes."""
@@ -153,7 +158,13 @@ def _classes(labels: Array, positive: Any, name: str) -> Target:
             f"The target `{name}` has {len(classes):,} classes and the limit is {MAX_CLASSES:,}. "
             "Merge classes or, if it is a quantity, set the task to regression."
         )
-    return Target(codes, classes, positive_code(classes, counts, positive), name)
+    return Target(
+        codes,
+        classes,
+        positive_code(classes, counts, positive),
+        name,
+        fractions=labels.dtype.kind == "f" and classes.dtype == object,
+    )
 
 
 def positive_code(classes: Array, counts: Ints, positive: Any) -> int | None:

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -22,7 +23,7 @@ from outsample.fitting.study import Study
 from outsample.predicting.equation import Equation, equation
 from outsample.predicting.margins import Margins, class_margins, error_margins
 from outsample.predicting.model import FittedModel, final_inputs
-from outsample.reading.habits import training_habits
+from outsample.reading.description import describe_columns
 
 MOST_INPUTS = 150
 MOST_INPUT_CELLS = 30_000_000
@@ -62,7 +63,7 @@ class Winner:
             tuple(names) if is_frame(data.X) else None,
             len(names),
             tuple(used),
-            training_habits(data, used),
+            Later(partial(describe_columns, data, used, self.candidate.named_family)),
             self.choice.held_out.cut if self.study.cutting else None,
             Later(self._margins),
         )

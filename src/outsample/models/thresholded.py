@@ -1,8 +1,23 @@
-"""A classifier together with its threshold."""
+"""A classifier together with its threshold, or with the labels that it was asked to learn."""
 
 from typing import Any
 
+import numpy as np
+from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import FixedThresholdClassifier
+
+from outsample.core.arrays import Floats
+
+
+class FractionLabels(FrozenEstimator):
+    """A classifier of labels such as 0.5 and 1.5. It was fitted on their text, since scikit-learn refuses them."""
+
+    @property
+    def classes_(self) -> Floats:
+        return np.asarray(self.estimator.classes_, dtype=np.float64)
+
+    def predict(self, X: Any) -> Floats:
+        return np.asarray(self.estimator.predict(X), dtype=np.float64)
 
 
 class Thresholded(FixedThresholdClassifier):

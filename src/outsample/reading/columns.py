@@ -8,9 +8,9 @@ from outsample.core.notes import Note
 from outsample.reading.cells import Cells, distinct
 from outsample.reading.dates import DateColumn, as_dates
 from outsample.reading.durations import DurationColumn, as_durations
-from outsample.reading.grid import Grid, is_text
+from outsample.reading.grid import Grid, is_text, is_whole
 from outsample.reading.labels import as_labels
-from outsample.reading.number_columns import NumberColumn, as_known_numbers, as_numbers
+from outsample.reading.number_columns import NumberColumn, as_numbers
 from outsample.reading.numerals import numeral
 from outsample.reading.options import Options, Style
 
@@ -19,7 +19,7 @@ Pending: TypeAlias = pd.Series | NumberColumn | DateColumn | DurationColumn
 
 def typed(grid: Grid, options: Options, notes: list[Note]) -> pd.DataFrame:
     """Two passes, because one column's decimal mark or date order can settle another's."""
-    styles: dict[str, Style] = {}
+    styles = dict(grid.styles)
     pending = {
         name: _sort_out(distinct(name, column, grid.rows, options.missing), options, notes, styles)
         if is_text(column)
@@ -44,6 +44,10 @@ def typed(grid: Grid, options: Options, notes: list[Note]) -> pd.DataFrame:
         notes += found
     codes = [number.value(options.decimal or ".") for number in map(numeral, options.missing) if number]
     frame = pd.DataFrame({name: _without(codes, column) for name, column in columns.items()}, copy=False)
+    if grid.delimiter and not marks:
+        for name, column in columns.items():
+            if column.dtype.kind == "f" and not is_whole(column.dropna().to_numpy()[:1000]):
+                styles[name] = {**styles.get(name, {}), "assumed": styles.get(name, {}).get("decimal") != ","}
     dressed = {name: {key: value for key, value in style.items() if value} for name, style in styles.items()}
     frame.attrs["written"] = {
         "missing": sorted(options.missing),
@@ -58,8 +62,6 @@ def _sort_out(cells: Cells, options: Options, notes: list[Note], styles: dict[st
         return cells.spread(cells.values, "str")
     if not cells.values:
         return cells.spread([], "float64")
-    if style := options.numbers.get(cells.name.casefold()):
-        return as_known_numbers(cells, style)
     if dates := as_dates(cells):
         return dates
     numbers = as_numbers(cells)

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
 import numpy as np
@@ -77,6 +77,14 @@ def moment(text: str) -> Moment | None:
     return Moment(None, readings, len(last) == 2, _zone(parts)) if readings else None
 
 
+def numbered_day(text: str) -> Moment | None:
+    """Where a date is expected: 20240314, or a spreadsheet's count of days, from 1927 to 2064."""
+    if re.fullmatch(r"[1-5][0-9]{4}(?:\.[0-9]+)?", text):
+        return Moment((datetime(1899, 12, 30) + timedelta(seconds=round(86400 * float(text)))).isoformat(), {})
+    digits = re.fullmatch(r"((?:19|20)[0-9]{2})([0-9]{2})([0-9]{2})(?:\.0)?", text)
+    return moment("-".join(digits.groups())) if digits else None
+
+
 def _day(year: str, month: str, day: str) -> str | None:
     century = 0 if len(year) == 4 else 1900 if int(year) >= 69 else 2000
     try:
@@ -120,7 +128,10 @@ class DateColumn:
 
     def orders(self) -> set[str]:
         """The usual orders in which every cell is a date."""
-        return {order for order in ORDERS if self._misfit(order) is None}
+        return set(filter(self.fits, ORDERS))
+
+    def fits(self, order: str) -> bool:
+        return self._misfit(order) is None
 
     def settle_order(self, given: str | None, file_orders: set[str]) -> str:
         """The caller's order, else the one this column proves, else the one the file proves."""
@@ -169,7 +180,7 @@ class DateColumn:
         return next((place for place, day in self.moments.items() if not day.iso(order)), None)
 
     def _require_order(self, order: str, given: bool) -> str:
-        if self._misfit(order) is None:
+        if self.fits(order):
             return order
         shown = order if given else min(ORDERS, key=lambda usual: -(self._misfit(usual) or 0))
         raise InputError(

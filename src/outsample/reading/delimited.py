@@ -1,10 +1,12 @@
 """Read delimited text. Columns of plain numbers are left to pandas' C parser."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 from charset_normalizer import from_bytes
 
+from outsample.core.arrays import Ints
 from outsample.core.errors import InputError
 from outsample.core.notes import Note
 from outsample.reading import limits, scans
@@ -36,6 +38,7 @@ def read_delimited(data: Content, options: Options, notes: list[Note]) -> Grid:
     width = max([len(names), *map(len, sample)])
     _require_size(len(data), lines, width)
     marks, plain = _plain_columns(sample[:_SAMPLE_ROWS], options.decimal, head.delimiter)
+    plain = set() if options.had_commas and not marks else plain
     plain = {place for place in plain if place < len(names) and not options.keeps_text(names[place])}
     mark = min(marks, default=".")
     body = Body(data, head.starts[header.skip], header.skip, head.delimiter, len(names), width, mark)
@@ -45,7 +48,26 @@ def read_delimited(data: Content, options: Options, notes: list[Note]) -> Grid:
         columns = body.parse(plain - spoilt)
     rows = np.arange(len(columns[0])) + header.skip + 1
     short = rows[_short_rows(names, columns, body)]
-    return Grid(names, columns, rows, header.row, frozenset(marks), head.delimiter, short)
+    grid = Grid(names, columns, rows, header.row, frozenset(marks), head.delimiter, short)
+    if not options.verbatim:
+        return grid
+    verbatim = columns if all(map(is_text, columns)) else body.parse(())
+    return replace(grid, verbatim=verbatim, empty_lines=_empty_lines(verbatim, body).tolist())
+
+
+def _empty_lines(columns: list[Column], body: Body) -> Ints:
+    """The rows that are lines with nothing on them, as opposed to rows of blank cells such as `,,`."""
+    places = np.arange(len(columns[0]))
+    for column in columns:
+        places = places[column[places] == ""]
+    if not len(places):
+        return places
+    last = np.arange(len(columns[0]) - len(places), len(columns[0])) == places
+    pattern = rb'(?<![^\r\n])(?!(?<=\r)\n|\Z)([ "%b]*+)(?=[\r\n]|\Z)' % re.escape(body.delimiter.encode())
+    empty = [not line.strip(b" ") for line in re.findall(pattern, body.data[body.start :])]
+    if len(empty) != len(places):  # some lie inside quoted cells
+        return places[last]
+    return places[np.array(empty) & (last | (len(columns) > 1))]  # in a single column, such a line is a blank cell
 
 
 def _as_text(data: Content, encoding: str | None, notes: list[Note]) -> tuple[Content, int]:

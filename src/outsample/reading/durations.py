@@ -73,10 +73,12 @@ class DurationColumn:
     def style(self) -> Style:
         return {"unit": "seconds", "clock": self.settle_clock()}
 
+    def seconds(self, clock: str) -> list[float]:
+        return [each.seconds * (60 if each.short and clock == HOURS else 1) for each in self.spans.values()]
+
     def convert(self, clock: str) -> tuple[pd.Series, list[Note]]:
         seconds = np.full(len(self.cells.values), np.nan)
-        for place, each in self.spans.items():
-            seconds[place] = each.seconds * (60 if each.short and clock == HOURS else 1)
+        seconds[list(self.spans)] = self.seconds(clock)
         message = f"Read the times in `{shortened(self.cells.name)}` as seconds{f', from {clock}' * bool(clock)}."
         strays = self.cells.stray_notes(np.flatnonzero(np.isnan(seconds)).tolist(), "times")
         return self.cells.spread(seconds, "float64"), [*strays, Note("duration", message, "changed")]

@@ -1,11 +1,13 @@
 """A table whose header is known and whose text is not yet interpreted."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from outsample.reading.options import Style
 
 Column = NDArray[Any]
 
@@ -24,6 +26,10 @@ class Grid:
     marks: frozenset[str] = frozenset()  # the decimal marks seen in columns that are numbers already
     delimiter: str | None = None
     short_rows: NDArray[np.intp] | None = None  # those with fewer cells than the header
+    # If asked for: all the cells as they were written, and the places of rows that are only empty lines.
+    verbatim: list[Column] = field(default_factory=list)
+    empty_lines: Sequence[int] = ()
+    styles: Mapping[str, Style] = field(default_factory=dict)  # what a typed column's values no longer show
 
     def without_rows(self, places: NDArray[np.intp] | list[int]) -> "Grid":
         if not len(places):

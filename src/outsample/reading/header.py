@@ -43,16 +43,18 @@ def find_header(head: list[Row], options: Options, notes: list[Note]) -> Header:
     body = filled[max(len(filled) // 2, len(filled) - _SAMPLE_ROWS) :]
     measured = _measured_columns(body)
     used = sorted({place for row in body for place, cell in enumerate(row) if cell})
-    top = 0 if options.header == "none" else _top_of_table(rows, used, measured)
+    named = (at for at, row in enumerate(rows) if options.names and options.names <= set(map(str.casefold, row)))
+    known = next(named, None)  # a few new rows may not show where their header is
+    top = 0 if options.header == "none" else _top_of_table(rows, used, measured) if known is None else known
     first, last = _tiers(rows, top, used, measured)
     is_data = first == last and (_is_data(rows[top], body, measured) or _recurs(rows[top], rows[top + 1 :], measured))
-    if options.header == "none" or is_data:
+    if options.header == "none" or (is_data and known is None):
         notes += _title_notes(rows[:top])
         notes += [] if options.header else [_no_header_note(top)]
         return Header([f"column_{place + 1}" for place in range(max(map(len, rows[top:])))], 0, top)
     notes += _title_notes(rows[:first])
     names = rows[top] if first == last else _joined(rows[first : last + 1], used)
-    if last + 2 < len(rows) and _holds_units(rows[last + 1], measured):
+    if last + 2 < len(rows) and _holds_units(rows[last + 1], body, measured):
         notes.append(Note("units_row", f"Skipped row {last + 2}, which describes the columns.", "changed"))
         return Header(names, last + 1, last + 2)
     return Header(names, last + 1, last + 1)
@@ -165,12 +167,21 @@ def _holds_names(row: Row, measured: list[int]) -> bool:
     return any(row) and all(map(_is_word, above_values)) and not any(map(_is_value, row))
 
 
-def _holds_units(row: Row, measured: list[int]) -> bool:
-    """A row with words over numbers, and no number of its own."""
+def _holds_units(row: Row, body: list[Row], measured: list[int]) -> bool:
+    """A row with words over numbers, and no number or label of a case."""
     words = [cell for cell in _pick(row, measured) if _is_word(cell)]
     bracketed = any(cell[0] in "([" for cell in words)
     varied = len(set(words)) > 1 or (len(row) > 1 and 0 < len(words) == sum(map(_is_word, row)))
-    return (varied or bracketed) and not any(map(_is_value, row))
+    is_case = any(map(_is_value, row)) or _shares_a_label(row, [other for other in body if other is not row], measured)
+    return (varied or bracketed) and not is_case
+
+
+def _shares_a_label(row: Row, body: list[Row], measured: list[int]) -> bool:
+    for place in set(range(len(row))).difference(measured):
+        below = [other[place] for other in body if place < len(other) and other[place]]
+        if len(below) > 1 and row[place] in below:
+            return True
+    return False
 
 
 def _is_data(row: Row, body: list[Row], measured: list[int]) -> bool:
@@ -179,10 +190,8 @@ def _is_data(row: Row, body: list[Row], measured: list[int]) -> bool:
     values = [cell for cell in cells if not is_filler(cell)]
     if not values or not all(map(_is_value, values)) or (not row[0] and all(row[1:])):
         return False
-    for place in set(range(len(row))).difference(measured):
-        below = [other[place] for other in body if place < len(other) and other[place]]
-        if len(below) > 1 and row[place] in below:
-            return True
+    if _shares_a_label(row, body, measured):
+        return True
     below = _pick(body[-1], measured)
     dates_over_numbers = not any(map(numeral, values)) and all(map(numeral, below))
     years_over_others = all(map(_YEAR.fullmatch, values)) and not all(map(_YEAR.fullmatch, below))

@@ -1,5 +1,6 @@
 """Give each label of a text column one spelling."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 
@@ -12,12 +13,19 @@ from outsample.reading.cells import Cells, shortened
 
 ANSWERS = dict.fromkeys(["yes", "y", "true", "1"], "true") | dict.fromkeys(["no", "n", "false", "0"], "false")
 _MANY_LABELS = 50
+_PADDED = re.compile(r"^0*([0-9]+)(?:\.0)?$")
 
 
 def label_key(label: str) -> str:
     """What is left of a label without its case, spacing and closing full stop."""
     key = " ".join(unicodedata.normalize("NFKC", label).casefold().split())
     return key[:-1] if key.endswith(".") and key[-2:-1].isalpha() else key
+
+
+def matching_key(label: object) -> str:
+    """What is left of a label in any container: 1234.0 is `01234`, and True is `TRUE`."""
+    key = label_key(str(label))
+    return _PADDED.sub(r"\1", key)
 
 
 def as_labels(cells: Cells) -> tuple[pd.Series, list[Note]]:

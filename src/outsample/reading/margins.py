@@ -22,7 +22,7 @@ _FOOT_ROWS = 20
 
 
 def without_margins(grid: Grid, notes: list[Note]) -> Grid:
-    grid = grid.without_rows(_empty_rows(grid))
+    grid = grid.without_rows(blank_rows(grid))
     if repeats := _repeated_headers(grid):
         notes.append(Note("repeated_header", f"Skipped {counted(len(repeats), 'repeat')} of the header.", "changed"))
         grid = grid.without_rows(repeats)
@@ -55,7 +55,7 @@ def blank(column: Column) -> NDArray[np.bool_]:
     return pd.isna(column)
 
 
-def _empty_rows(grid: Grid) -> NDArray[np.intp]:
+def blank_rows(grid: Grid) -> NDArray[np.intp]:
     if any(column.dtype.kind in "iu" for column in grid.columns):  # such a column has no blank
         return np.arange(0)
     places = np.arange(len(grid.rows))

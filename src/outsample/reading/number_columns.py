@@ -1,7 +1,7 @@
 """Decide whether a text column holds numbers, and convert it."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from outsample.core.notes import Note
 from outsample.reading.cells import Cells, is_filler, shortened
 from outsample.reading.grid import is_whole
 from outsample.reading.numerals import Numeral, is_code, numeral
-from outsample.reading.options import NumberStyle, Style, option
+from outsample.reading.options import Style, option
 from outsample.reading.scales import likely_scales
 
 _FEW_LEVELS = 10
@@ -106,7 +106,7 @@ class NumberColumn:
         values, notes = self.values(mark), self.cells.stray_notes(self.unread, "numbers")
         if self.units == {"%"} and (bare := self.places("")):
             scales = likely_scales(values[bare], [1, 100], values[self.places("%")])
-            if len(scales) > 1:
+            if len(scales) > 1 or (not scales and np.abs(values[bare]).max() <= 1):
                 raise InputError(
                     f"In {self.cells.where(bare[0])} has no `%` and other cells have, so it may be a fraction or a "
                     f"percentage. Write them all alike, or keep the column as it is with {option('text')}."
@@ -133,8 +133,11 @@ class NumberColumn:
         commas = any("," in self.cells.values[place] for place in self.numerals)
         if not commas and delimiter != ";":  # semicolons come from where 1.234 is a thousand
             return "."
+        raise self.doubt_error(doubt)
+
+    def doubt_error(self, doubt: int) -> InputError:
         number = self.numerals[doubt]
-        raise InputError(
+        return InputError(
             f"In {self.cells.where(doubt)} is {number.with_point:g} if the decimal mark is a point and "
             f"{number.with_comma:g} if it is a comma. Give `.` or `,` with {option('decimal')}."
         )
@@ -146,25 +149,6 @@ class NumberColumn:
                     f"In {self.cells.where(place)} is no number if the decimal mark is `{mark}`. "
                     f"Correct the cell, or change {option('decimal')}."
                 )
-
-
-def as_known_numbers(cells: Cells, style: NumberStyle) -> NumberColumn:
-    """A column that held numbers in training. A few rows cannot show that by themselves."""
-    readings = dict(enumerate(map(numeral, cells.values)))
-    numerals = {place: number for place, number in readings.items() if number}
-    column = NumberColumn(cells, numerals, [place for place in readings if place not in numerals])
-    unit = style["unit"] or column.style()["unit"]
-    for place, number in numerals.items():
-        if number.unit not in ("", unit):
-            raise InputError(f"In {cells.where(place)} is not in `{unit}`, the column's unit. Convert it.")
-    new = [place for place in cells.strays(column.unread) if cells.values[place] not in style["blanks"]]
-    outnumbered = cells.counts[new].sum() < cells.counts[list(numerals)].sum()
-    if new and not (outnumbered and replace(column, unread=new).is_convertible()):
-        raise InputError(
-            f"In {cells.where(new[0])} is no number, and the model needs one. Correct the cell or, if it means no "
-            f"value, name it with {option('missing')}."
-        )
-    return column
 
 
 def as_numbers(cells: Cells) -> NumberColumn | None:

@@ -1,19 +1,13 @@
 """What the caller has settled about a file, and how messages name those options."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal, TypedDict
 
 from outsample.core.errors import InputError, require_choice
 
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
-
-
-class NumberStyle(TypedDict):
-    """What a column of numbers held besides digits: a unit, and words that were taken for blanks."""
-
-    unit: str
-    blanks: list[str]
 
 
 class Style(TypedDict, total=False):
@@ -23,6 +17,7 @@ class Style(TypedDict, total=False):
     blanks: list[str]  # words among numbers
     censored: list[str]  # words that stand for a bound, such as `<90`
     decimal: str
+    assumed: bool  # no cell proved that a point is the decimal mark
     clock: str
     date_order: str
     zone: str
@@ -32,16 +27,19 @@ class Style(TypedDict, total=False):
 class Options:
     """The options of `read_table`, validated."""
 
-    sheet: str | int | None
-    encoding: str | None
-    delimiter: str | None
-    decimal: str | None
-    date_order: str | None
-    header: int | Literal["none"] | None
-    text: frozenset[str]
-    missing: frozenset[str]
-    rename_duplicates: bool
-    numbers: Mapping[str, NumberStyle] = field(default_factory=dict)  # columns known to hold numbers, in lower case
+    sheet: str | int | None = None
+    encoding: str | None = None
+    delimiter: str | None = None
+    decimal: str | None = None
+    date_order: str | None = None
+    header: int | Literal["none"] | None = None
+    text: frozenset[str] = frozenset()
+    missing: frozenset[str] = frozenset()
+    rename_duplicates: bool = False
+    verbatim: bool = False  # keep every cell as text too
+    # From a model's training table: its columns in lower case, and whether it had decimal commas.
+    names: frozenset[str] = frozenset()
+    had_commas: bool = False
 
     @classmethod
     def checked(cls, **given: Any) -> "Options":
@@ -54,7 +52,11 @@ class Options:
         return cls(**given)
 
     def keeps_text(self, column: str) -> bool:
-        return any(name.casefold() == column.casefold() for name in self.text)
+        return column.casefold() in self._text_keys
+
+    @cached_property
+    def _text_keys(self) -> set[str]:
+        return {name.casefold() for name in self.text}
 
 
 def option(name: str) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 from outsample.core.errors import InputError
 from outsample.reading import limits
 from outsample.reading.grid import Column, Grid, exceeds_floats
-from outsample.reading.options import Options
+from outsample.reading.options import Options, Style
 from outsample.reading.source import Content
 
 _INDEX = "__index_level_"  # how pandas stores an index that has no name
@@ -31,11 +31,14 @@ def read_parquet(data: bytes, options: Options) -> Grid:
         table = table.select(index_first)
         names = ["" if name.startswith(_INDEX) else name.strip() for name in table.column_names]
         columns = [_column(cells, options.keeps_text(name)) for name, cells in zip(names, table, strict=True)]
+        verbatim = [_column(cells, True) for cells in table] if options.verbatim else []
     except InputError:
         raise
     except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
         raise InputError("It is a damaged Parquet file. Copy or save it again.") from error
-    return Grid(names, columns, np.arange(table.num_rows) + 1)
+    zones = (getattr(kind, "tz", None) for kind in table.schema.types)
+    styles = {name: Style(zone=zone) for name, zone in zip(names, zones, strict=True) if zone}
+    return Grid(names, columns, np.arange(table.num_rows) + 1, styles=styles, verbatim=verbatim)
 
 
 def _require_size(metadata: Any, packed: int) -> None:

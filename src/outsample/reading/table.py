@@ -1,7 +1,8 @@
 """Read a file into a data frame."""
 
-from collections.abc import Iterable
-from dataclasses import asdict, replace
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,8 @@ from outsample.reading.parquet import is_parquet, read_parquet
 from outsample.reading.source import Content, Source, load, name_of
 from outsample.reading.summaries import summary_rows
 from outsample.reading.workbook import is_workbook, read_workbook
+
+GiveTypes = Callable[[Grid, Options, list[Note]], pd.DataFrame]
 
 
 def read_table(
@@ -85,40 +88,39 @@ def read_table(
         missing=missing,
         rename_duplicates=rename_duplicates,
     )
-    return read_with(path, options)
+    return read_cases(path, options, typed)
 
 
-def read_with(path: Source, options: Options) -> pd.DataFrame:
+def read_cases(path: Source, options: Options, give_types: GiveTypes) -> pd.DataFrame:
     notes: list[Note] = []
-    try:
-        whole = _read_grid(load(path), options, notes)
-        grid, frame, found = _cases(whole, options)
+    with naming(path):
+        whole = read_grid(load(path), options, notes)
+        grid, frame, found = _cases(whole, options, give_types)
         if len(summaries := grid.rows[summary_rows(frame)]):  # their labels and decimals have swayed the types
             notes.append(summary_note(summaries))
-            grid, frame, found = _cases(whole.without_rows(np.searchsorted(whole.rows, summaries)), options)
-    except InputError as error:
-        raise InputError(f"Cannot read {name_of(path)}. {error}") from error.__cause__
+            grid, frame, found = _cases(whole.without_rows(np.searchsorted(whole.rows, summaries)), options, give_types)
     frame.attrs["notes"] = [asdict(note) for note in notes + found]
     frame.attrs["lines"] = as_ranges(grid.rows)
     return frame
 
 
-def _cases(grid: Grid, options: Options) -> tuple[Grid, pd.DataFrame, list[Note]]:
+@contextmanager
+def naming(path: Source) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"Cannot read {name_of(path)}. {error}") from error.__cause__
+
+
+def _cases(grid: Grid, options: Options, give_types: GiveTypes) -> tuple[Grid, pd.DataFrame, list[Note]]:
     notes: list[Note] = []
     grid = without_margins(grid, notes)
     if not len(grid.rows):
         raise InputError("It has no rows of data.")
-    return grid, typed(with_names(grid, options, notes), options, notes), notes
+    return grid, give_types(with_names(grid, options, notes), options, notes), notes
 
 
-def read_verbatim(content: bytes, names: Iterable[str], options: Options) -> pd.DataFrame:
-    """The rows and columns that `read_with` found, with `NA`, `007` and `1,50` intact."""
-    options = replace(options, text=frozenset(names))
-    grid = with_names(without_margins(_read_grid(content, options, []), []), options, [])
-    return pd.DataFrame(dict(zip(grid.names, grid.columns, strict=True)))
-
-
-def _read_grid(data: Content, options: Options, notes: list[Note]) -> Grid:
+def read_grid(data: Content, options: Options, notes: list[Note]) -> Grid:
     if is_workbook(data):
         return read_workbook(bytes(data), options, notes)
     if options.sheet is not None:

@@ -48,7 +48,8 @@ def read_workbook(data: bytes, options: Options, notes: list[Note]) -> Grid:
             _name_merged(names, str(rows[top][left]).strip(), range(left, right + 1), rows[header.skip :])
     body = rows[header.skip :]
     columns = [_column([row[at] for row in body], options.keeps_text(name)) for at, name in enumerate(names)]
-    return Grid(names, columns, np.arange(len(body)) + header.skip + 1, header.row)
+    verbatim = [_column([row[at] for row in body], True) for at in range(len(names) * options.verbatim)]
+    return Grid(names, columns, np.arange(len(body)) + header.skip + 1, header.row, verbatim=verbatim)
 
 
 def _name_merged(names: list[str], name: str, places: range, body: list[list[object]]) -> None:

@@ -17,7 +17,7 @@ from outsample.studies.learning_curve.call import LearningCurve
 from outsample.studies.shuffle_test.call import ShuffleTest
 
 Record = dict[str, Any]
-_GONE = dict.fromkeys(("Design", "KeptCurve", "KeptShuffles", "Thorough"), dict)
+_GONE = dict.fromkeys(("Design", "Habits", "KeptCurve", "KeptShuffles", "Thorough"), dict)
 
 
 def migrate(content: Record, arrays: Any) -> tuple[Findings, Choice, Record]:

@@ -33,7 +33,7 @@ from outsample.metrics.rules import Rule
 from outsample.predicting.equation import Equation
 from outsample.predicting.margins import Margins
 from outsample.predicting.spread import Spread
-from outsample.reading.habits import Habits
+from outsample.reading.description import ColumnDescription, Description
 from outsample.runs.codec import Codec, Tagged
 from outsample.studies.learning_curve.call import LearningCurve
 from outsample.studies.learning_curve.doubling import Gain
@@ -42,9 +42,11 @@ from outsample.studies.shuffle_test.call import ShuffleTest
 # A class may be renamed or moved, and its tag stays. A field may be added if it has a default.
 RECORDS: dict[str, Callable[..., Any]] = {
     "Choice": Choice,
+    "ColumnDescription": ColumnDescription,
     "Complements": Complements,
     "Cutting": Cutting,
     "Dataset": Dataset,
+    "Description": Description,
     "Entry": Entry,
     "Equation": Equation,
     "Estimate": Estimate,
@@ -54,7 +56,6 @@ RECORDS: dict[str, Callable[..., Any]] = {
     "Folds": Folds,
     "Forward": Forward,
     "Gain": Gain,
-    "Habits": Habits,
     "Holdout": Holdout,
     "Importance": Importance,
     "Interval": Interval,

@@ -26,6 +26,7 @@ from outsample.render.result import plain
 from outsample.runs import format_1
 from outsample.runs.codec import Codec
 from outsample.runs.folder import ARRAYS, FORMAT, MODEL, MODEL_FACTS, RECIPE, RUN, Arrays, Files, read_folder
+from outsample.runs.format_1_columns import recover_description
 from outsample.runs.model import load_model
 from outsample.runs.recipe import build_recipe
 from outsample.runs.records import RecordCodec
@@ -79,7 +80,11 @@ def read_run(place: Place, trust: frozenset[str]) -> Run:
             findings, model = codec.decode(content["findings"]), codec.decode(content["model"])
             choice = Later(partial(_read_choice, place, codec, content["choice"]))
         stored = {name: files[name] for name in (MODEL, MODEL_FACTS) if name in files}
-        fitted = FittedModel(Later(partial(load_model, stored, model["target"], trust)), **model)
+        source = Later(partial(load_model, stored, model["target"], trust))
+        if "habits" in model:
+            facts = model.pop("habits"), stored.get(MODEL_FACTS), model["used"], model["target"], source
+            model["description"] = Later(partial(recover_description, *facts))
+        fitted = FittedModel(source, **model)
         return Run(findings, choice, fitted, files.get(RECIPE, b""), stored, trust)
 
 

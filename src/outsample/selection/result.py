@@ -80,7 +80,8 @@ class Selection(Judgement):
     @property
     def classes(self) -> Array | None:
         """The labels, in the order of the columns of `predict_proba`."""
-        return self.fitted.target.classes
+        target = self.fitted.target
+        return None if target.classes is None else target.own(np.arange(target.n_classes))
 
     @property
     def predictions(self) -> Predictions:
@@ -127,8 +128,8 @@ class Selection(Judgement):
         return self._found.equation
 
     def predict(self, X: Any) -> Array:
-        """Predictions for new rows. A frame's columns are matched by name."""
-        return self.fitted.target.decode(self.fitted.predictions(self.fitted.features(X)).values[0])
+        """Predictions for new rows. A frame's columns are matched by name, and a Series or a dict may be one row."""
+        return self.fitted.target.own(self.fitted.predictions(self.fitted.features(X)).values[0])
 
     def predict_proba(self, X: Any) -> Floats:
         """Probabilities for new rows, with a column for each of `classes`."""
@@ -137,16 +138,22 @@ class Selection(Judgement):
             raise InputError(f"`{self.best}` gives no probabilities. Use `predict`.")
         return predictions.scores[0]
 
+    def caution(self, X: Any) -> Array:
+        """For each new row, why it is unlike the training rows in a column that matters, or "" if it is ordinary."""
+        return self.fitted.cautions(self.fitted.features(X)).reasons
+
     def predict_interval(self, X: Any, confidence_level: float = 0.9, *, method: str = "adaptive") -> Floats:
-        """An n x 2 array of bounds that hold a new row's target with this chance.
+        """An n x 2 array of bounds that hold a new row's target with this chance. A row with a `caution` gets NaN.
 
         `method` is "adaptive", whose width suits the row, or "cv+" or "jackknife+", which refit the model.
         """
         level, features = self._bound_level(confidence_level, method, "regression"), self.fitted.features(X)
         if method == "adaptive":
             return self.fitted.intervals(features, level)
-        self.fitted.predictions(features)  # the final model explains rows that cannot be predicted
-        return self._with_rows(f"`method={method!r}`").fold_models(method).intervals(features, level)
+        predicted = self.fitted.predictions(features).values[0]
+        models = self._with_rows(f"`method={method!r}`").fold_models(method)
+        bounds = models.intervals(self.fitted.with_levels(features), level)
+        return self.fitted.allowing(bounds, predicted, self.fitted.cautions(features), level)
 
     def predict_set(self, X: Any, confidence_level: float = 0.9, *, method: str = "adaptive") -> list[list[Any]]:
         """For each row, one or more labels that hold its class with this chance. `method` is as for intervals."""
@@ -155,10 +162,13 @@ class Selection(Judgement):
             inside = self.fitted.sets(features, level)
         else:
             predicted = self.fitted.predictions(features).values[0]
-            inside = self._with_rows(f"`method={method!r}`").fold_models(method).sets(features, level)
+            models = self._with_rows(f"`method={method!r}`").fold_models(method)
+            inside = (
+                models.sets(self.fitted.with_levels(features), level) | self.fitted.cautions(features).raised[:, None]
+            )
             empty = np.flatnonzero(~inside.any(axis=1))
             inside[empty, predicted[empty]] = True
-        return [self.fitted.target.decode(np.flatnonzero(row)).tolist() for row in inside]
+        return [self.fitted.target.own(np.flatnonzero(row)).tolist() for row in inside]
 
     def coverage(self, confidence_level: float = 0.9) -> Coverage:
         """How often the default intervals or sets held the truth on held-out rows, by segment."""
