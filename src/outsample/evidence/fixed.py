@@ -33,7 +33,8 @@ def fixed_interval(rescored: Rescored, position: int, level: float) -> tuple[Int
         if se > 0 and 0 < value < 1:
             size = min(NEWCOMBE_ROOM * size, value * (1 - value) / se**2)
         return Interval(value, *wilson(value, size, t_quantile(level, draws.degrees_of_freedom)), se), method
-    low, high = shaped_bounds(card, draws, value, se, level, position)
+    widening = t_quantile(level, _freedom(rescored, position)) / t_quantile(level, draws.degrees_of_freedom)
+    low, high = shaped_bounds(card, draws, value, widening * se, level, position)
     return Interval(value, *widen_for_tail(card, position, value, low, high), se), method
 
 
@@ -55,6 +56,20 @@ def _standard_error(rescored: Rescored, position: int) -> tuple[float, str]:
     replicates = rescored.drawn[:, position][~np.isnan(rescored.drawn[:, position])]
     variance = replicates.var(ddof=1) * draws.n_blocks / (draws.n_blocks - 1) if len(replicates) > 1 else math.inf
     return math.sqrt(variance), "bootstrap"
+
+
+def _freedom(rescored: Rescored, position: int) -> float:
+    """Satterthwaite's degrees of freedom: a variance that rests on a few large losses is itself uncertain."""
+    card, most = rescored.card, rescored.draws.degrees_of_freedom
+    if not card.metric.has_row_loss or card.data.n_units > MOST_UNITS_LEFT_OUT:
+        return most
+    losses = card.metric.row_losses(card.target, card.predicted[position])
+    weights = np.ones(len(losses)) if card.slot_weights is None else card.slot_weights
+    deviations = np.bincount(
+        card.data.units[card.splits.test_rows], weights * (losses - np.average(losses, 0, weights))
+    )
+    squares = (deviations / (np.abs(deviations).max() or 1)) ** 2
+    return min(most, 2 * squares.sum() ** 2 / (squares @ squares)) if squares.any() else most
 
 
 def _newcombe_size(rescored: Rescored, auc: float) -> float:

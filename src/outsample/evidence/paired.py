@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 # The folds share training rows, so cross-validated differences vary more than their rows suggest.
 # It matters most where a few rows can swing the metric.
 DEPENDENCE_OF_VALUES, DEPENDENCE_OF_ROW_LOSSES, DEPENDENCE_OF_CLASS_RATES = 1.15, 1.3, 1.45
+DRAW_ERROR = 1.045  # a spread from 1,000 draws can be short by two of its standard errors of 2.2%
 MOST_RIVALS = 100
 OPEN_REACH = 4  # standard errors
 
@@ -125,7 +126,8 @@ def is_clearly_worse(first: Interval, second: Interval, metric: Metric) -> bool:
 
 def _dependence(evidence: Evidence) -> float:
     if not evidence.cross_validated:
-        return math.sqrt(evidence.draws.n_blocks / max(evidence.draws.n_blocks - 1, 1))  # the bootstrap divides by n
+        count = evidence.draws.n_blocks  # the bootstrap's variance divides by this, and not by one less
+        return DRAW_ERROR * math.sqrt(count / max(count - 1, 1))
     if evidence.data.task == "regression":
         return DEPENDENCE_OF_VALUES
     return DEPENDENCE_OF_ROW_LOSSES if evidence.metric.has_row_loss else DEPENDENCE_OF_CLASS_RATES
