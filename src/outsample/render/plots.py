@@ -11,7 +11,7 @@ from matplotlib.ticker import PercentFormatter
 
 from outsample.core.arrays import Floats
 from outsample.core.interval import Interval
-from outsample.render.figure import BLUE, GREEN, GREY, ORANGE, RED, literal, new_figure, styled
+from outsample.render.figure import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, literal, new_figure, styled
 
 MOST_CURVES = 6
 MOST_BARS = 15
@@ -112,13 +112,13 @@ def plot_thresholds(table: pd.DataFrame, in_use: float | None, flagging_all: Flo
     panels[0].yaxis.set_major_formatter(PercentFormatter(1))
     if flagging_all is not None:
         panels.append(figure.add_subplot(1, 2, 2))
-        draw("net_benefit", BLUE, "-", "the model")
+        draw("net_benefit", PURPLE, "-", "net benefit")
         panels[1].plot(shown["threshold"], flagging_all[shown.index], "--", color=GREY, label="flag all")
         panels[1].axhline(0, color="black", linewidth=0.8, label="flag none")
         top = max(np.nanmax([*shown["net_benefit_high"], *flagging_all, 0]), 0.01)
         panels[1].set(xlabel="threshold", ylabel="net benefit", ylim=(-0.2 * top, 1.05 * top), title="Decision curve")
     for axes in panels:
         if in_use is not None:
-            axes.axvline(in_use, color=RED, linestyle=":", label="in use" if axes is panels[0] else None)
-        axes.legend(fontsize=9)
+            axes.axvline(in_use, color=RED, linestyle=":", label="in use" if axes is panels[-1] else None)
+    figure.legend(loc="outside upper center", ncols=7, columnspacing=1, handlelength=1.6, fontsize=8)
     return figure

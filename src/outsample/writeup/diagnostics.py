@@ -74,8 +74,9 @@ def roc(findings: Findings, choice: Choice) -> Iterator[Block]:
     which = "each class" if len(codes) == target.n_classes else f"each of the {len(codes)} commonest classes"
     caption = (
         f"ROC curve{'' if len(shown) == 1 else f' of {which} against the rest'}: what is found and what is falsely "
-        "called as the threshold moves. It pools the held-out scores of all splits."
+        "called as the threshold moves."
     )
+    caption += " It pools the held-out scores of all splits." * choice.evidence.cross_validated
     yield chart("roc", plot_roc(binned.FALSE_RATES, curves, _error_rates(held)), caption)
 
 
