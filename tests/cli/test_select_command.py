@@ -77,13 +77,12 @@ def test_help_loads_nothing_heavy():
 
 
 @pytest.mark.parametrize("times", [pd.date_range("2020-01-01", periods=60, freq="MS"), range(60)])
-def test_the_time_column_is_a_feature_only_with_trend(times, tmp_path, capsys):
+def test_the_time_column_is_a_feature_unless_told_otherwise(times, tmp_path, capsys):
     noise = np.random.default_rng(0).normal(size=(2, 60))
     path = str(tmp_path / "sales.csv")
     pd.DataFrame({"When": times, "price": noise[0], "sales": np.arange(60) + noise[1]}).to_csv(path, index=False)
     arguments = path, "--target", "sales", "--time", "when", "--models", "linear"
-    without, with_trend = as_json(capsys, *arguments), as_json(capsys, *arguments, "--trend")
+    without, with_trend = as_json(capsys, *arguments, "--no-trend"), as_json(capsys, *arguments)
     assert (without["features"], with_trend["features"]) == (["price"], ["When", "price"])
-    assert "no_trend" in [note["code"] for note in without["notes"]]
     assert with_trend["estimate"]["value"] < 1.5
     assert "later dates" in with_trend["reading"]

@@ -21,7 +21,7 @@ def test_linear_is_least_squares_within_the_training_range():
 @pytest.mark.parametrize("family", ["linear", "ridge", "lasso"])
 def test_a_far_out_row_is_predicted_like_one_at_the_edge(family):
     X, y = table()
-    edge = X["size"].max() + np.ptp(X["size"]) / 4
+    edge = X["size"].max() + np.ptp(X["size"]) / 2
     far, near = outsample.select(family, X, y).predict(pd.DataFrame({"size": [1e6, edge], "depth": 0.0}))
     assert far == pytest.approx(near)
 

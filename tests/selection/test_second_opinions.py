@@ -83,9 +83,9 @@ def test_a_less_plain_identifier_speaks_only_when_it_matters():
 
 
 def test_an_undeclared_date_speaks_only_when_it_matters():
-    assert "`sold`" in opinions("tree", *drifting())[0]["possible_time"].message
-    assert "possible_time" not in opinions("tree", *drifting(drift=0))[0]
-    assert "possible_time" not in opinions("tree", *drifting(), time="sold")[0]
+    assert "`sold`" in opinions("tree", *drifting())[0]["time_found"].message
+    assert "time_found" not in opinions("tree", *drifting(drift=0))[0]
+    assert "time_found" not in opinions("tree", *drifting(), time="sold")[0]
 
 
 def test_an_edge_is_noted_only_while_the_score_is_still_improving():
@@ -142,10 +142,10 @@ def test_scattered_numbers_that_label_clusters_are_questioned_and_a_measurement_
 def test_numbers_are_questioned_as_time_when_name_and_values_agree(name, values, is_time):
     X, y = drifting(drift=0)
     y += np.arange(300) / 10
-    assert ("possible_time" in opinions("tree", X[["x"]].assign(**{name: values}), y)[0]) == is_time
+    assert ("time_found" in opinions("tree", X[["x"]].assign(**{name: values}), y)[0]) == is_time
 
 
 def test_dates_in_the_index_are_questioned():
     X, y = drifting()
     X = X.assign(level=np.arange(300) ** 1.5).set_index("sold")
-    assert "`sold`" in opinions("tree", X, y.to_numpy())[0]["possible_time"].message
+    assert "`sold`" in opinions("tree", X, y.to_numpy())[0]["time_found"].message

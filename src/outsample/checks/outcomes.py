@@ -39,7 +39,7 @@ CHECKS = (
         ("grouped", "repeated_identifier", "possible_groups"),
         lambda data: has_columns(data) and (data.time is None or (is_frame(data.X) and data.groups is None)),
     ),
-    Check("Dates not declared as time", ("possible_time",), lambda data: any(possible_times(data))),
+    Check("Dates not declared as time", ("possible_time", "time_found"), lambda data: any(possible_times(data))),
     Check("A column that gives away the target", ("giveaway",), can_give_away),
     Check("Follow-up time beside an event", ("follow_up",), can_have_follow_up),
     Check("Rare classes", ("rare_class", "single_row_class"), lambda data: data.task == "classification"),

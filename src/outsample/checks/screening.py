@@ -13,6 +13,7 @@ from outsample.checks.names import unit_words
 from outsample.checks.personal import personal_columns
 from outsample.checks.table import Table, has_columns
 from outsample.checks.targets import rare_class_notes, refuse_impossible
+from outsample.checks.times import drifting_columns
 from outsample.core.dataset import Dataset
 from outsample.core.notes import Note
 
@@ -43,6 +44,7 @@ def screen_features(data: Dataset, *, regroup: bool, families: bool, own: bool =
         data = replace(data, missing_codes=tuple((table.names[at], tuple(each)) for at, each in codes.items()))
     if families:
         data = replace(data, left_out=tuple(table.names[at] for at in sorted(unused)))
+        data = replace(data, drifting=drifting_columns(table, data.time))
     given = own or not families
     return data, [
         *notes,
@@ -51,7 +53,6 @@ def screen_features(data: Dataset, *, regroup: bool, families: bool, own: bool =
         *_personal_notes(table, list(personal), families, given),
         *_constant_notes(table, constants, families),
         *_code_notes(table, codes, families, given),
-        *_time_notes(data, table) * families,
     ]
 
 
@@ -66,16 +67,6 @@ def _group_column(data: Dataset, table: Table) -> list[int]:
     if "groups" not in data.roles or len(table.names) == 1:
         return []
     return [at for at, name in enumerate(table.names) if str(name) == data.roles["groups"]]
-
-
-def _time_notes(data: Dataset, table: Table) -> list[Note]:
-    if (name := data.roles.get("time")) is None or name in table.names:
-        return []
-    message = (
-        f"`{name}` only orders the rows, so no model sees a trend or a season. "
-        "To let them, add --trend (in Python, keep the column and pass its values as `time`)."
-    )
-    return [Note("no_trend", message)]
 
 
 def _identifier_notes(table: Table, found: list[int], families: bool, given: bool) -> list[Note]:

@@ -25,12 +25,9 @@ def data_arguments(table: pd.DataFrame, columns: Columns) -> dict[str, Any]:
     if columns.target is None:
         raise InputError(f"Say which column to predict with --target. The columns are {listing(table.columns, 30)}.")
     roles = {"y": columns.target, "groups": columns.group, "time": columns.time, "sample_weight": columns.weight}
-    given: dict[str, Any] = roles | {"task": columns.task, "positive": columns.positive, "as_is": columns.as_is or None}
+    given: dict[str, Any] = roles | {"task": columns.task, "positive": columns.positive, "trend": columns.trend}
+    given["as_is"] = columns.as_is or None
     names = list(table.columns)
-    if columns.trend:
-        if columns.time is None:
-            raise InputError("--trend needs --time, to name the column that holds the times.")
-        given["time"] = table[find_column(names, columns.time)]
     dropped = [find_column(names, name) for entry in columns.drop for name in split_names(entry, names)]
     return {"X": table.drop(columns=dropped)} | {key: value for key, value in given.items() if value is not None}
 

@@ -70,9 +70,9 @@ class Columns:
     group
         The column whose rows belong together, such as a patient. "none" says that all rows are independent.
     time
-        The column that orders the rows. Models are then tested on later rows only.
+        The column that orders the rows. Models are then tested on later rows only. "none" says that dates are no order.
     trend
-        Also use the --time column as a feature, so that models can follow its trend and season.
+        Whether models follow the trend and season of the --time column. By default families are tried both ways.
     weight
         The column that says how much each row counts.
     drop
@@ -88,7 +88,7 @@ class Columns:
     target: str | None = None
     group: str | None = None
     time: str | None = None
-    trend: bool = False
+    trend: Annotated[bool | None, Parameter(negative="--no-trend")] = None
     weight: str | None = None
     drop: tuple[str, ...] = ()
     task: Literal["classification", "regression"] | None = None

@@ -10,6 +10,7 @@ from outsample.core.arrays import Floats, Ints
 from outsample.core.errors import InputError
 from outsample.core.features import Features, column_names, numeric_matrix, take_rows
 from outsample.core.target import Target, Task
+from outsample.core.timeline import Timeline
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +27,7 @@ class Dataset:
     unit : a group in plain words and in the plural, such as "subjects". Copies of rows are still "rows".
     left_out : columns of `X` that our families do not use.
     drifting : columns of `X` that are times or move with time, so that new rows are expected outside their range.
+    timeline : the times on their own scale, and the series, in a study that has `time`.
     pairwise : whether `X` is a precomputed kernel, whose columns are rows too.
     missing_codes : columns of `X`, each with the numbers in it that our families take as blanks.
     as_is : whether the user has said that every row is a case, and every column and number is what it seems.
@@ -45,6 +47,7 @@ class Dataset:
     missing_codes: tuple[tuple[Hashable, tuple[float, ...]], ...] = ()
     as_is: bool = False
     drifting: tuple[Hashable, ...] = ()
+    timeline: Timeline | None = None
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -92,5 +95,6 @@ class Dataset:
             rows=self.rows[rows],
             groups=None if self.groups is None else self.groups[rows],
             time=None if self.time is None else self.time[rows],
+            timeline=self.timeline and self.timeline.take(rows),
             weights=None if self.weights is None else self.weights[rows],
         )

@@ -53,6 +53,7 @@ def make_dataset(
     if y is None:
         raise InputError("There is no target. Pass `y`, as values or as the name of a column.")
     require_uncensored(X, y, task)
+    time = None if is_none(time) else time
     reading_notes = _reading_notes(X)
     X, given, roles = _separate(X, {"y": y, "groups": groups, "time": time, "sample_weight": sample_weight})
     vectors = {role: as_vector(value, role, X.shape[0]) for role, value in given.items()}
@@ -142,7 +143,12 @@ def _new_target(
 
 def is_ungrouped(groups: Any) -> bool:
     """Whether the `groups` argument says that the rows are independent, so that none are to be looked for."""
-    return groups is False or (isinstance(groups, str) and groups.lower() == "none")
+    return is_none(groups)
+
+
+def is_none(role: Any) -> bool:
+    """Whether `groups` or `time` says that there is no such thing."""
+    return role is False or (isinstance(role, str) and role.lower() == "none")
 
 
 def matching_columns(X: Any, names: list[Hashable] | None, width: int | None) -> Features:

@@ -16,9 +16,11 @@ from outsample.core.splits import Listed
 from outsample.core.target import Target
 from outsample.evidence.clustered import Sample
 from outsample.evidence.draws import Draws, Rescored, make_draws
-from outsample.metrics.baseline import guess
+from outsample.metrics.baseline import best_guess
 from outsample.metrics.cuts import Cutting, labels_at
 from outsample.metrics.scorecard import Scorecard
+
+GUESSING = "guessing"
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,8 +88,8 @@ class Evidence:
     @cached_property
     def guessing(self) -> "Evidence":
         """The best prediction that ignores the features, on the same splits and draws."""
-        guessed = guess(self.data, self.predictions.splits, self.metric)
-        return self._derived(predictions=guessed, names=("guessing",), cutting=None)
+        guessed, words = best_guess(self.data, self.predictions.splits, self.metric)
+        return self._derived(predictions=guessed, names=(words or GUESSING,), cutting=None)
 
     def under(self, metric: Metric) -> "Evidence":
         return self if metric == self.metric else self._derived(metric=metric)

@@ -7,10 +7,13 @@ import numpy as np
 import pandas as pd
 
 from outsample.core.arrays import Bools, Floats
+from outsample.core.dataset import Dataset
 from outsample.core.interval import Interval
 from outsample.core.notes import counted
+from outsample.core.schemes import Design
 from outsample.evidence.choice import Choice
 from outsample.evidence.estimate import Estimate
+from outsample.evidence.evidence import GUESSING
 from outsample.evidence.findings import Entry
 from outsample.evidence.thresholds import Threshold
 from outsample.metrics.builtin import F1_SCORE, MAE, Rate
@@ -30,25 +33,35 @@ def recommendation(model: str, beats_baseline: bool) -> str:
 
 
 def expectation(estimate: Estimate, baseline: Estimate) -> str:
-    return f"{estimate.reading} Guessing scores {rounded(baseline.value, figures(estimate))}."
+    kind = "" if baseline.name == GUESSING else f", with {baseline.name}"
+    return f"{estimate.reading} Guessing scores {rounded(baseline.value, figures(estimate))}{kind}."
 
 
 def details(choice: Choice, estimate: Estimate, threshold: Threshold | None) -> Iterator[str]:
-    """What the score leaves unsaid: a steadier one where it has no bound, and how a case is called positive."""
+    """What the score leaves unsaid: the size of a typical error, and how a case is called positive."""
     target, metric = choice.evidence.data.target, choice.evidence.metric
-    if target.classes is None and math.isinf(estimate.high - estimate.low) and metric is not MAE:
-        steadier = choice.estimate(MAE)
-        if math.isfinite(steadier.high):
-            yield (
-                "A few very large errors outweigh all the rest, so the data cannot say how bad that may get. "
-                f"The mean absolute error is steadier: {with_interval(steadier, estimate.confidence_level)}."
-            )
+    if target.classes is None and metric is not MAE:
+        yield _typical_error(choice.estimate(MAE), math.isinf(estimate.high - estimate.low))
     if target.classes is None or target.positive is None:
         return
     if threshold is not None:
         yield _threshold(threshold, str(target.classes[target.positive]))
     elif metric in (F1_SCORE, AVERAGE_PRECISION) or isinstance(metric, Rate) or metric.name == "cost":
         yield f"The positive class is `{target.classes[target.positive]}`."
+
+
+def outlook(data: Dataset, design: Design) -> Iterator[str]:
+    """How far into the future the estimate reaches, and for whom."""
+    line, splits = data.timeline, design.splits
+    if line is None or any(note.code == "splits_ignore_time" for note in design.notes):
+        return
+    ahead = max(line.steps[splits.test(at)].max() - line.steps[splits.train(at)].max() for at in range(len(splits)))
+    yield (
+        f"It was tested up to {line.calendar.in_words(max(int(ahead), 1))} ahead, and cannot foresee a change that the "
+        "past does not show."
+    )
+    if data.unit != "rows":
+        yield f'To ask about the same {data.unit} at later dates, use --group none (`groups="none"` in Python).'
 
 
 def locked_score(test: Estimate, n_rows: int) -> str:
@@ -95,6 +108,16 @@ def how_it_was_done(choice: Choice, n_columns: int | None, splits: str | None, m
     if count > 1:
         parts.append(f"{'not ' * (method == 'wald')}corrected for choosing among {count:,}")
     return "; ".join(parts) + "."
+
+
+def _typical_error(mae: Estimate, unbounded: bool) -> str:
+    words = with_interval(mae, mae.confidence_level)
+    if unbounded and math.isfinite(mae.high):
+        return (
+            "A few very large errors outweigh all the rest, so the data cannot say how bad that may get. "
+            f"The mean absolute error (MAE) is steadier: {words}."
+        )
+    return f"The mean absolute error (MAE) is about {words}."
 
 
 def _threshold(cut: Threshold, positive: str) -> str:

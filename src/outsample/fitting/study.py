@@ -30,6 +30,7 @@ from outsample.engine.run import cross_predict
 from outsample.fitting.candidate_notes import candidate_notes
 from outsample.fitting.fit_params import read_fit_params, with_fit_params
 from outsample.fitting.locking import lock_rows
+from outsample.fitting.timing import hide_time, settle_timing, timing_notes, with_timeline
 from outsample.metrics.cuts import Cutting
 from outsample.metrics.lookup import find_metric, settle_metric
 from outsample.metrics.scorecard import Scorecard
@@ -42,6 +43,7 @@ class Shared(TypedDict, total=False):
 
     groups: Any
     time: Any
+    trend: bool | None
     sample_weight: Any
     task: Task | None
     positive: Any
@@ -146,7 +148,12 @@ def prepare(
     if match_rows({"X": X, "cv": cv})["cv"] is not cv:
         raise InputError("The fold labels in `cv` are not in the order of the rows of X. Pass `cv.loc[X.index]`.")
     metric = None if shared.get("metric") is None else find_metric(shared["metric"])
+    only_families = all(isinstance(entry, str) for _, entry in entries)
+    timing = settle_timing(X, y, shared.get("time"), shared.get("trend"), only_families, test)
+    shared["time"] = timing.argument
     data, notes = _screened_rows(entries, metric, X, y, not is_given(cv), shared)
+    data = hide_time(with_timeline(data, timing, X), timing)
+    notes += timing_notes(data, timing, shared.get("trend"), any(isinstance(entry, str) for _, entry in entries))
     data, locked, lock_notes = lock_rows(data, test, stream(seed, "test"), shared, X)
     metric = settle_metric(metric, data.target)
     candidates, model_notes, folds = _candidates(entries, data, metric, seed)

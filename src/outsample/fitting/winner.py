@@ -20,6 +20,7 @@ from outsample.core.step import Estimator
 from outsample.engine.work import describe
 from outsample.evidence.choice import Choice
 from outsample.fitting.study import Study
+from outsample.models.columns import columns_read
 from outsample.predicting.equation import Equation, equation
 from outsample.predicting.margins import Margins, class_margins, error_margins
 from outsample.predicting.model import FittedModel, final_inputs
@@ -45,7 +46,8 @@ class Winner:
     @property
     def columns(self) -> list[Hashable]:
         """The columns that the model reads."""
-        return self.study.data.columns if self.candidate.named_family else column_names(self.study.data.X)
+        names = column_names(self.study.data.X)
+        return columns_read(self.estimator, names) if self.candidate.named_family else names
 
     def fit_on(self, rows: Ints) -> Estimator:
         """The winner fitted on some of the rows, as it was in a split."""

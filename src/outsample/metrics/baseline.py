@@ -7,10 +7,41 @@ from outsample.core.dataset import Dataset
 from outsample.core.metric import Metric
 from outsample.core.predictions import Predictions, single
 from outsample.core.splits import Complements, Splits
+from outsample.core.timeline import Timeline, last_seen
 from outsample.metrics.builtin import MAE
 from outsample.metrics.cuts import score_counts
+from outsample.metrics.scorecard import Scorecard
 
 MEDIANS_REFITTED = 200
+DOUBT = 0.1
+
+
+def best_guess(data: Dataset, splits: Splits, metric: Metric) -> tuple[Predictions, str | None]:
+    """A constant, or in time order a series' last value or last season if that is better, with that in words."""
+    constant, line = guess(data, splits, metric), data.timeline
+    if line is None:
+        return constant, None
+    periods = [1, *line.seasons]
+    guesses = [constant, *(_carried_forward(data, line, splits, period) for period in periods)]
+    losses = np.nan_to_num([metric.sign * Scorecard(data, each, metric).cv[0] for each in guesses], nan=np.inf)
+    best = int(losses.argmin())
+    return guesses[best], line.guess_words(periods[best - 1]) if best else None
+
+
+def _carried_forward(data: Dataset, line: Timeline, splits: Splits, period: int) -> Predictions:
+    target = data.target
+    values = target.values if target.classes is None else np.eye(target.n_classes)[target.values]
+    parts = []
+    for index in range(len(splits)):
+        past, new = splits.train(index), splits.test(index)
+        known, wanted = ((line.series[rows], line.steps[rows]) for rows in (past, new))
+        parts.append(last_seen(known, values[past], wanted, period))
+    seen = np.concatenate(parts)
+    if target.classes is None:
+        return single(splits, seen, None, False, "guess")
+    # One sighting does not rule the other classes out.
+    shares = (1 - DOUBT) * seen + DOUBT / target.n_classes
+    return single(splits, seen.argmax(axis=1), shares, True, "guess")
 
 
 def guess(data: Dataset, splits: Splits, metric: Metric) -> Predictions:

@@ -46,6 +46,7 @@ class AdditiveRegressor(ScoredRegressor, _Additive):
         With the last two the effects multiply. "poisson" predicts means, which keep the training rows' total, and
         "log_squared_error" typical values.
     categories : positions of the columns that hold codes.
+    drifting : positions of the columns that move with time. Their lines go on beyond the training range.
     unit_weight : the sample weight that counts as one row.
     """
 
@@ -55,18 +56,28 @@ class AdditiveRegressor(ScoredRegressor, _Additive):
         *,
         loss: str = "squared_error",
         categories: Sequence[int] = (),
+        drifting: Sequence[int] = (),
         unit_weight: float = 1.0,
     ) -> None:
         self.alpha = alpha
         self.loss = loss
         self.categories = categories
+        self.drifting = drifting
         self.unit_weight = unit_weight
 
 
 class AdditiveClassifier(ScoredClassifier, _Additive):
     """Additive logistic regression, with the parameters of `AdditiveRegressor`."""
 
-    def __init__(self, alpha: float = 1.0, *, categories: Sequence[int] = (), unit_weight: float = 1.0) -> None:
+    def __init__(
+        self,
+        alpha: float = 1.0,
+        *,
+        categories: Sequence[int] = (),
+        drifting: Sequence[int] = (),
+        unit_weight: float = 1.0,
+    ) -> None:
         self.alpha = alpha
         self.categories = categories
+        self.drifting = drifting
         self.unit_weight = unit_weight

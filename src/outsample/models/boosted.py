@@ -172,7 +172,7 @@ class BoostedRegressor(ScoredRegressor, _Boosted):
     max_features : the share of the columns that each split chooses from.
     random_state : int, optional
     loss : {"squared_error", "absolute_error", "poisson", "log_squared_error"}
-    categories, unit_weight : as for `AdditiveRegressor`.
+    categories, drifting, unit_weight : as for `AdditiveRegressor`.
     """
 
     def __init__(
@@ -189,6 +189,7 @@ class BoostedRegressor(ScoredRegressor, _Boosted):
         random_state: int | None = None,
         loss: str = "squared_error",
         categories: Sequence[int] = (),
+        drifting: Sequence[int] = (),
         unit_weight: float = 1.0,
     ) -> None:
         self.n_estimators = n_estimators
@@ -202,6 +203,7 @@ class BoostedRegressor(ScoredRegressor, _Boosted):
         self.random_state = random_state
         self.loss = loss
         self.categories = categories
+        self.drifting = drifting
         self.unit_weight = unit_weight
 
 
@@ -221,6 +223,7 @@ class BoostedClassifier(ScoredClassifier, _Boosted):
         extra_trees: bool = False,
         random_state: int | None = None,
         categories: Sequence[int] = (),
+        drifting: Sequence[int] = (),
         unit_weight: float = 1.0,
     ) -> None:
         self.n_estimators = n_estimators
@@ -233,4 +236,5 @@ class BoostedClassifier(ScoredClassifier, _Boosted):
         self.extra_trees = extra_trees
         self.random_state = random_state
         self.categories = categories
+        self.drifting = drifting
         self.unit_weight = unit_weight

@@ -12,14 +12,17 @@ from outsample.core.arrays import Array, Floats
 from outsample.core.errors import InputError
 from outsample.core.features import Features, as_features, as_pandas, column_names, is_frame, take_columns
 from outsample.core.inputs import matching_columns
+from outsample.core.step import Estimator
+from outsample.core.timeline import DAYS_A_YEAR
 from outsample.models.column_kinds import as_dates, as_numbers, as_words
+from outsample.models.traits import estimators_in
 
 LARGEST = 1e150  # the square of anything larger overflows
 DATE_PARTS = ("trend", "season sine", "season cosine", "weekday", "hour")
-DAYS_A_YEAR = 365.2425
 
 Names = tuple[Hashable, ...]
 MissingCodes = tuple[tuple[Hashable, tuple[float, ...]], ...]
+Wave = tuple[Hashable, str, float]
 
 
 class Columns(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
@@ -35,10 +38,14 @@ class Columns(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # t
     numerals : columns of numbers written as text, in which a stray word is a blank.
     dense : whether to turn a sparse matrix into an array.
     missing_codes : columns, each with the numbers in it that stand for a blank.
+    trends : columns of dates that become a number of days and no more.
+    waves : a column, a name and a length, in days for dates, for each sine and cosine to add.
     """
 
     learns_nothing = True
-    missing_codes: MissingCodes = ()  # for stored models that lack it
+    missing_codes: MissingCodes = ()  # stored models may lack these three
+    trends: Names = ()
+    waves: tuple[Wave, ...] = ()
 
     def __init__(
         self,
@@ -48,6 +55,8 @@ class Columns(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # t
         numerals: Names = (),
         dense: bool = True,
         missing_codes: MissingCodes = (),
+        trends: Names = (),
+        waves: tuple[Wave, ...] = (),
     ) -> None:
         self.left_out = left_out
         self.dates = dates
@@ -55,6 +64,8 @@ class Columns(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # t
         self.numerals = numerals
         self.dense = dense
         self.missing_codes = missing_codes
+        self.trends = trends
+        self.waves = waves
 
     def fit(self, X: Features, y: Any = None) -> Self:
         self.names_ = column_names(as_features(X))
@@ -66,7 +77,7 @@ class Columns(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # t
         if sparse.issparse(X):
             X = sparse.csr_array((_blank_infinities(X.data.astype(np.float64)), X.indices, X.indptr), X.shape)
             return X.toarray() if self.dense else X
-        if not (self.dates or self.words) and isinstance(X, np.ndarray) and X.dtype.kind in "biuf":
+        if not (self.dates or self.words or self.waves) and isinstance(X, np.ndarray) and X.dtype.kind in "biuf":
             return self._blank_codes(_blank_infinities(X.astype(np.float64, copy=False)))
         frame = as_pandas(X).set_axis(self._names_except(self.left_out), axis="columns")
         numbers = self._blank_codes(self._numbers(frame))
@@ -78,7 +89,9 @@ class Columns(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # t
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         dates = [f"{name} ({part})" for name in self.dates for part in DATE_PARTS]
-        return np.array([*map(str, self._number_names), *dates, *map(str, self.words)], dtype=object)
+        numbers = [f"{name} (trend)" if name in self.trends else str(name) for name in self._number_names]
+        waves = [f"{name} ({wave} {part})" for name, wave, _ in self.waves for part in ("sine", "cosine")]
+        return np.array([*numbers, *dates, *waves, *map(str, self.words)], dtype=object)
 
     def positions(self, names: Names) -> tuple[int, ...]:
         """Where the numbers among these columns, and the trends of the dates among them, lie in the output."""
@@ -106,11 +119,13 @@ class Columns(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # t
 
     def _numbers(self, frame: pd.DataFrame) -> Floats:
         plain = frame[self._number_names]
-        if all(dtype.kind in "biuf" for dtype in plain.dtypes):
+        if not self.trends and all(dtype.kind in "biuf" for dtype in plain.dtypes):
             parts = [plain.to_numpy(dtype=np.float64, na_value=np.nan)]
         else:
             parts = [self._number_column(column) for _, column in plain.items()]
         parts += [part for name in self.dates for part in _date_parts(frame[name])]
+        times = {name: self._number_column(frame[name]) for name in {name for name, _, _ in self.waves}}
+        parts += [wave(2 * np.pi * times[name] / length) for name, _, length in self.waves for wave in (np.sin, np.cos)]
         return _blank_infinities(np.column_stack(parts) if len(parts) > 1 else parts[0].reshape(len(frame), -1))
 
     def _blank_codes(self, numbers: Floats) -> Floats:
@@ -123,10 +138,22 @@ class Columns(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # t
         return numbers
 
     def _number_column(self, column: pd.Series) -> Floats:
+        if column.name in self.trends:
+            return _days(column)[1]
         numbers = as_numbers(column)
         if column.name not in self.numerals:
             _refuse_unread(column, np.isnan(numbers), "a number")
         return numbers
+
+
+def columns_read(model: Estimator, names: list[Hashable]) -> list[Hashable]:
+    """Those of the table's columns that some `Columns` step of a named family keeps."""
+    if isinstance(model, Columns):
+        left_out = set(model.left_out)
+        return [name for name in names if name not in left_out]
+    parts = estimators_in(model.get_params(deep=False).values())
+    read = {name for part in parts for name in columns_read(part, names)}
+    return [name for name in names if name in read]
 
 
 def _refuse_unread(column: pd.Series, unread: Array, expected: str) -> None:
@@ -141,10 +168,14 @@ def _blank_infinities(values: Floats) -> Floats:
         return values if flat @ flat < LARGEST**2 else np.where(np.abs(values) < LARGEST, values, np.nan)
 
 
-def _date_parts(column: pd.Series) -> Iterator[Floats]:
+def _days(column: pd.Series) -> tuple[pd.Series, Floats]:
     times = as_dates(column)
     _refuse_unread(column, times.isna().to_numpy(), "a date such as 2024-03-31")
-    days = (times.to_numpy().astype("datetime64[ms]") - np.datetime64(0, "ms")) / np.timedelta64(1, "D")
+    return times, (times.to_numpy().astype("datetime64[ms]") - np.datetime64(0, "ms")) / np.timedelta64(1, "D")
+
+
+def _date_parts(column: pd.Series) -> Iterator[Floats]:
+    times, days = _days(column)
     season = 2 * np.pi * days / DAYS_A_YEAR
     yield from (days, np.sin(season), np.cos(season), as_numbers(times.dt.day_of_week))
     yield as_numbers(times.dt.hour + times.dt.minute / 60)

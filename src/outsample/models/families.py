@@ -9,6 +9,7 @@ from outsample.core.notes import Note
 from outsample.models.auto import plan_auto
 from outsample.models.boosted import lightgbm_problem
 from outsample.models.family_models import SKLEARN_FAMILIES, Problem
+from outsample.models.forecasting import last_value_grids, seeing_time, with_and_without_time
 from outsample.models.grid import Grid
 from outsample.models.own_families import NEED_LIGHTGBM, OWN_FAMILIES, stand_in_notes
 from outsample.models.preparation import plan_preparation
@@ -20,6 +21,16 @@ def family_grids(
     names: Sequence[str], data: Dataset, metric: Metric
 ) -> tuple[list[list[Grid]], list[Note], int | None]:
     """The grids for each family name or "auto", what was done to the data or the plan, and a hint of fewer folds."""
+    grids, notes, folds = _grids(names, data, metric)
+    if (timed := seeing_time(data)) is not None:
+        pairs = zip(names, grids, _grids(names, timed, metric)[0], strict=True)
+        grids = [with_and_without_time(plain, seeing, thrifty=name == "auto") for name, plain, seeing in pairs]
+    if guessing := [at for at, name in enumerate(names) if name in ("auto", "baseline")]:
+        grids[guessing[0]] = [*last_value_grids(data), *grids[guessing[0]]]
+    return grids, notes, folds
+
+
+def _grids(names: Sequence[str], data: Dataset, metric: Metric) -> tuple[list[list[Grid]], list[Note], int | None]:
     for name in names:
         require_choice("model family called", name, [*FAMILIES, "auto"])
     problem = Problem(data, metric, plan_preparation(data))

@@ -80,9 +80,12 @@ class Problem:
     @property
     def bounding(self) -> Steps:
         """The step for a straight line, which a far-out row would throw."""
-        if self.preparation.sparse:
-            return ()
-        return (("bound", NearRange(self.preparation.steps[0][1].positions(self.data.drifting))),)
+        return () if self.preparation.sparse else (("bound", NearRange(self.drifting)),)
+
+    @property
+    def drifting(self) -> tuple[int, ...]:
+        """Where the columns that move with time lie, once they are prepared."""
+        return () if self.preparation.sparse else self.preparation.steps[0][1].positions(self.data.drifting)
 
     @property
     def densifying(self) -> Steps:

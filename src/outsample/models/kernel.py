@@ -145,7 +145,7 @@ class KernelRegressor(ScoredRegressor, _Kernel):
         Multiplies the penalty that the marginal likelihood picks.
     n_components : how many training rows serve as landmarks. The model keeps them.
     random_state : int, optional
-    loss, categories, unit_weight : as for `AdditiveRegressor`.
+    loss, categories, drifting, unit_weight : as for `AdditiveRegressor`.
     """
 
     def __init__(
@@ -156,6 +156,7 @@ class KernelRegressor(ScoredRegressor, _Kernel):
         random_state: int | None = None,
         loss: str = "squared_error",
         categories: Sequence[int] = (),
+        drifting: Sequence[int] = (),
         unit_weight: float = 1.0,
     ) -> None:
         self.alpha = alpha
@@ -163,6 +164,7 @@ class KernelRegressor(ScoredRegressor, _Kernel):
         self.random_state = random_state
         self.loss = loss
         self.categories = categories
+        self.drifting = drifting
         self.unit_weight = unit_weight
 
 
@@ -176,10 +178,12 @@ class KernelClassifier(ScoredClassifier, _Kernel):
         n_components: int = 200,
         random_state: int | None = None,
         categories: Sequence[int] = (),
+        drifting: Sequence[int] = (),
         unit_weight: float = 1.0,
     ) -> None:
         self.alpha = alpha
         self.n_components = n_components
         self.random_state = random_state
         self.categories = categories
+        self.drifting = drifting
         self.unit_weight = unit_weight

@@ -7,7 +7,7 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 
 from outsample.core.arrays import Floats
 
-REACH = 0.25  # of the training range, beyond each end. Ordinary new rows seldom lie further out
+REACH = 0.5  # of the training range, beyond each end. Less would cut off the ordinary tail of a skewed column
 
 
 class NearRange(OneToOneFeatureMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]

@@ -48,6 +48,7 @@ def suited_loss(problem: Problem) -> str:
 def _grid(problem: Problem, name: str, words: str, model: Scored, values: Sequence[Any], loss: str) -> Grid:
     preparation = problem.preparation
     model.set_params(categories=preparation.categories, unit_weight=problem.total_weight / problem.n_rows)
+    model.set_params(drifting=problem.drifting)
     if not problem.classifies:
         model.set_params(loss=loss)
     pipeline = Pipeline([*preparation.coded, *problem.densifying, ("model", model)])

@@ -16,10 +16,12 @@ from outsample.core.errors import InputError, listing
 from outsample.core.features import Features, column_names
 from outsample.core.notes import Note, counted
 from outsample.core.step import Estimator
+from outsample.core.timeline import Timeline
 from outsample.models.codes import Codes, word_indicators
 from outsample.models.column_kinds import BLANK, Kind, other_kinds
-from outsample.models.columns import Columns, Names
+from outsample.models.columns import Columns, Names, Wave
 
+MOST_HARMONICS = 6
 MOST_LEVELS = 100
 MOST_WORDS = 300
 LEAST_ENCODED = 12
@@ -53,12 +55,18 @@ def plan_preparation(data: Dataset) -> Preparation:
     left_out = set(data.left_out)
     kinds = {name: kind for name, kind in other_kinds(data.X).items() if name not in left_out}
     categories, texts = _named(kinds, "category"), _named(kinds, "text")
+    time = data.timeline.column if data.timeline and data.timeline.column not in left_out else None
+    trends = (time,) if kinds.get(time) == "date" else ()
+    dates = tuple(name for name in _named(kinds, "date") if name != time)
+    waves = () if time is None or data.timeline is None else _waves(data.timeline)
     columns = Columns(
         data.left_out,
-        _named(kinds, "date"),
+        dates,
         categories + texts,
         _named(kinds, "number"),
         missing_codes=data.missing_codes,
+        trends=trends,
+        waves=waves,
     )
     converted = columns.fit_transform(data.X)
     if columns.words:
@@ -66,6 +74,16 @@ def plan_preparation(data: Dataset) -> Preparation:
     notes = (*_blank_notes(converted), *_conversion_notes(columns))
     steps, width = (("columns", columns), *_number_steps()), converted.shape[1]
     return Preparation(steps, width, False, notes, steps[:1], width)
+
+
+def _waves(timeline: Timeline) -> tuple[Wave, ...]:
+    """Each cycle gets a further harmonic for each time that it is seen, as far as the steps can show one."""
+    waves: list[Wave] = []
+    for name, length in timeline.cycles.items():
+        steps = length / timeline.calendar.step
+        count = min(MOST_HARMONICS, round(timeline.span / steps), (round(steps) - 1) // 2)
+        waves += [(timeline.column, name if k == 1 else f"{name}/{k}", length / k) for k in range(1, count + 1)]
+    return tuple(waves)
 
 
 def _require_table(data: Dataset) -> None:

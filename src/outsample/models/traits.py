@@ -68,7 +68,7 @@ _VETTED = ("sklearn", "outsample", "numpy", "scipy", "builtins")
 
 def traits_of(estimator: Estimator) -> Traits:
     """A pipeline is the kind of model that it ends in, and a wrapper the kind that it wraps."""
-    parts = list(_estimators_in(estimator.get_params(deep=False).values()))
+    parts = list(estimators_in(estimator.get_params(deep=False).values()))
     own, inner = _declared(type(estimator)), [traits_of(part) for part in parts]  # type: ignore[arg-type]
     models = [traits for part, traits in zip(parts, inner, strict=True) if hasattr(part, "predict")]
     if isinstance(estimator, Pipeline):
@@ -110,9 +110,9 @@ def _declared(kind: type) -> Traits | None:
     return next((_LISTED[name] for home in homes for name in (home, home.partition(".")[0]) if name in _LISTED), None)
 
 
-def _estimators_in(values: Iterable[Any]) -> Iterator[Estimator]:
+def estimators_in(values: Iterable[Any]) -> Iterator[Estimator]:
     for value in values:
         if isinstance(value, list | tuple):
-            yield from _estimators_in(value)
+            yield from estimators_in(value)
         elif is_estimator(value):
             yield value

@@ -32,6 +32,8 @@ def upper_rank(scores: Floats, weights: Floats, size: float, level: float) -> Fl
 
 def critical_score(scores: Floats, sample: Sample, level: float) -> float:
     """The score that a new row stays within. With rows enough but too few blocks, normal theory stretches it."""
+    if not len(scores):
+        return math.inf
     size = independent_size(scores, sample, level)
     critical = float(upper_rank(scores, sample.weights, size, level))
     if math.isfinite(critical) or size < 2 or level * (sample.n_rows + 1) * (1 - ROUNDING) > sample.n_rows:

@@ -25,7 +25,7 @@ class Coverage(Result):
     """How often the default bounds held the truth on held-out rows.
 
     `table` has `rows` and `coverage`, from `low` to `high`: first for all rows, then for each fifth of the
-    predictions, or each true class. The bounds are set on these same rows, so only the segments are a test.
+    predictions, or each true class. The bounds are set on these same rows, so only the fifths are a test.
     """
 
     table: pd.DataFrame
@@ -56,7 +56,7 @@ class Coverage(Result):
 
 
 def coverage(held: HeldOut, margins: Margins, level: float) -> Coverage:
-    covered, rows = margins.scores <= margins.critical(level), []
+    covered, rows = margins.covered(level), []
     for name, inside in [("all rows", np.ones(len(covered), dtype=bool)), *_segments(held)]:
         part = held.sample.take(inside)
         share = part.share_interval(covered[inside], held.confidence_level)

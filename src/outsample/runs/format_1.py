@@ -1,6 +1,5 @@
 """Reading the runs of format 1, which held a whole study where later ones hold its evidence."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from outsample.evidence.evidence import Evidence, without_features
 from outsample.evidence.findings import Entry, Findings
 from outsample.metrics.cuts import settle_cutting
 from outsample.models.candidates import shown_params
+from outsample.predicting.margins import class_margins
 from outsample.render.result import Result
 from outsample.runs.records import RECORDS, RecordCodec, stored_metric
 from outsample.studies.learning_curve.call import LearningCurve
@@ -58,7 +58,7 @@ def migrate(content: Record, arrays: Any) -> tuple[Findings, Choice, Record]:
         "used": used,
         "habits": found["habits"],
         "cut": study["threshold"] and study["threshold"].value,
-        "margins": replace(run["margins"], from_labels=data.task != "regression" and choice.held_out.scores is None),
+        "margins": run["margins"] if data.task == "regression" else class_margins(choice.held_out),
     }
     return findings, choice, model
 

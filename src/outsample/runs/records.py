@@ -18,6 +18,7 @@ from outsample.core.predictions import Predictions
 from outsample.core.schemes import Holdout
 from outsample.core.splits import Complements, Listed, Splits
 from outsample.core.target import Target
+from outsample.core.timeline import Calendar, Timeline
 from outsample.evidence.choice import Choice
 from outsample.evidence.clustered import Sample
 from outsample.evidence.estimate import Estimate
@@ -41,6 +42,7 @@ from outsample.studies.shuffle_test.call import ShuffleTest
 
 # A class may be renamed or moved, and its tag stays. A field may be added if it has a default.
 RECORDS: dict[str, Callable[..., Any]] = {
+    "Calendar": Calendar,
     "Choice": Choice,
     "ColumnDescription": ColumnDescription,
     "Complements": Complements,
@@ -71,6 +73,7 @@ RECORDS: dict[str, Callable[..., Any]] = {
     "Subgroups": Subgroups,
     "Target": Target,
     "Threshold": Threshold,
+    "Timeline": Timeline,
 }
 _TAGS = {kind: tag for tag, kind in RECORDS.items()}
 

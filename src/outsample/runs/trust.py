@@ -20,6 +20,7 @@ BUILDING_BLOCKS = frozenset(
         "outsample.models.codes.Codes",
         "outsample.models.columns.Columns",
         "outsample.models.guess.GuessClassifier",
+        "outsample.models.last_value.LastValue",
         "outsample.models.near_range.NearRange",
         "outsample.models.neighbors.NeighborsClassifier",
         "outsample.models.neighbors.NeighborsRegressor",

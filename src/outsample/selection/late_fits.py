@@ -241,6 +241,7 @@ class LateFits:
         yield verdict.expectation(self.estimate, self.baseline)
         yield from (note.message for note in self.notes if note.kind == "verdict")
         yield from verdict.details(self.choice, self.estimate, self.threshold)
+        yield from verdict.outlook(self.fitted.study.data, self.fitted.design)
         if self.test is not None and self.fitted.study.locked is not None:
             yield verdict.locked_score(self.test, len(self.fitted.study.locked))
         yield from (each.reading for each in self.subgroups if each.table["worse"].any())

@@ -26,6 +26,7 @@ from outsample.evidence.paired import Comparison
 from outsample.fitting.importance import KINDS, importance
 from outsample.fitting.study import check_level
 from outsample.predicting.coverage import Coverage, coverage
+from outsample.predicting.margins import certain_members
 from outsample.predicting.model import FittedModel
 from outsample.render.result import Result
 from outsample.runs.folder import REPORT, RESULTS, require_free_folder, write_folder
@@ -156,18 +157,19 @@ class Selection(Judgement):
         return self.fitted.allowing(bounds, predicted, self.fitted.cautions(features), level)
 
     def predict_set(self, X: Any, confidence_level: float = 0.9, *, method: str = "adaptive") -> list[list[Any]]:
-        """For each row, one or more labels that hold its class with this chance. `method` is as for intervals."""
+        """For each row, one or more labels that hold its class with this chance.
+
+        By default that is so in every class. `method` is as for intervals.
+        """
         level, features = self._bound_level(confidence_level, method, "classification"), self.fitted.features(X)
         if method == "adaptive":
             inside = self.fitted.sets(features, level)
         else:
-            predicted = self.fitted.predictions(features).values[0]
             models = self._with_rows(f"`method={method!r}`").fold_models(method)
             inside = (
                 models.sets(self.fitted.with_levels(features), level) | self.fitted.cautions(features).raised[:, None]
             )
-            empty = np.flatnonzero(~inside.any(axis=1))
-            inside[empty, predicted[empty]] = True
+            inside |= certain_members(self.fitted.predictions(features), self.fitted.target.n_classes)
         return [self.fitted.target.own(np.flatnonzero(row)).tolist() for row in inside]
 
     def coverage(self, confidence_level: float = 0.9) -> Coverage:

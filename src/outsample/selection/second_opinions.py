@@ -38,10 +38,10 @@ MOST_HEAVY, ROWS_PER_HEAVY = 5, 50
 
 
 def second_opinions(study: Study, design: Design, choice: Choice) -> list[Note]:
-    """Notes on columns that give the target away, rows that sway the score, hidden groups and time, and the grid."""
+    """Notes on columns that give the target away, rows that sway the score, hidden groups, and the grid."""
     study = replace(study, locked=None, options=replace(study.options, checkpoint=None))
     notes: list[Note] = []
-    for opinion in (_giveaway, _follow_up, _heavy_rows, _other_groups, _future, _retransformation):
+    for opinion in (_giveaway, _follow_up, _heavy_rows, _other_groups, _retransformation):
         # A question that these rows cannot answer is no reason to withhold the main result.
         with suppress(InputError):
             notes.extend(opinion(study, design, choice))
@@ -131,16 +131,14 @@ def _other_groups(study: Study, design: Design, choice: Choice) -> Iterator[Note
         yield Note("possible_groups", message, "verdict")
 
 
-def _future(study: Study, design: Design, choice: Choice) -> Iterator[Note]:
+def worse_in_future(study: Study, design: Design, choice: Choice) -> tuple[Hashable, str] | None:
+    """A column of dates by which the latest rows are predicted clearly worse, and both scores in words."""
     if isinstance(design.scheme, Forward):
-        return
-    if found := _first_worse(study, design, choice, possible_times(study.data), Forward(_folds(design))):
-        name, scores = found
-        message = (
-            f"The estimate is for rows from the same period. With the latest by `{name}` held out, {scores}. "
-            "To forecast, declare it as the time."
-        )
-        yield Note("possible_time", message, "verdict")
+        return None
+    study = replace(study, locked=None, options=replace(study.options, checkpoint=None))
+    with suppress(InputError):
+        return _first_worse(study, design, choice, possible_times(study.data), Forward(_folds(design)))
+    return None
 
 
 def _first_worse(

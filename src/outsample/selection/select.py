@@ -1,6 +1,7 @@
 """Which model should I use, and how well will it do?"""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from os import PathLike
 from typing import Any
@@ -10,6 +11,7 @@ import numpy as np
 from outsample.checks.personal import are_people
 from outsample.core.arrays import Array
 from outsample.core.dataset import Dataset
+from outsample.core.errors import InputError
 from outsample.core.features import as_features, column_names, is_frame
 from outsample.core.inputs import is_ungrouped, match_rows
 from outsample.core.target import Task
@@ -18,11 +20,13 @@ from outsample.evidence.subgroups import label_rows
 from outsample.fitting.choice import choose, make_design
 from outsample.fitting.intervals import check_interval
 from outsample.fitting.study import prepare
+from outsample.fitting.timing import found_time, same_period_note
 from outsample.fitting.winner import crown
 from outsample.metrics.cuts import read_costs, settle_cutting
 from outsample.selection.judgement import read_by
 from outsample.selection.late_fits import LateFits
 from outsample.selection.result import Selection
+from outsample.selection.second_opinions import worse_in_future
 
 MOST_SCORES_KEPT = 100_000_000  # cells; beyond this, class scores are kept only when the choice needs them
 MOST_GROUPS_NAMED = 12
@@ -43,6 +47,7 @@ def select(
     metric: Any = None,
     groups: Any = None,
     time: Any = None,
+    trend: bool | None = None,
     sample_weight: Any = None,
     params: Mapping[str, Any] | None = None,
     fit_params: Mapping[str, Any] | None = None,
@@ -87,7 +92,11 @@ def select(
         two classes and balanced accuracy for more.
     groups, time, sample_weight : values, or the name of a column of `X`, optional
         No split parts a group or trains on the future. Weights count in the scores, and in the fit of every
-        pipeline step that takes them. `groups="none"` stops groups from being found automatically.
+        pipeline step that takes them. `groups="none"` stops groups from being found automatically, and
+        `time="none"` stops a column of dates from becoming the time when the latest rows score clearly worse.
+    trend : bool, optional
+        Whether models see the column that `time` names. By default families are tried with and without its trend
+        and season, and your own estimators do not get it.
     params, fit_params : dict, optional
         Two names for the arguments to `fit`, written `step__name` for a pipeline. Each of your own estimators gets
         those that it takes. A value with an entry for each row is cut to each split.
@@ -117,6 +126,7 @@ def select(
     >>> result.best_params, result.beats_baseline
     ({'n_neighbors': 15}, True)
     """
+    arguments = dict(locals())
     study = prepare(
         models,
         X,
@@ -126,6 +136,7 @@ def select(
         metric=metric,
         groups=groups,
         time=time,
+        trend=trend,
         sample_weight=sample_weight,
         params=params,
         fit_params=fit_params,
@@ -151,6 +162,10 @@ def select(
     design = make_design(study, cv)
     cells = len(study.candidates) * len(design.splits.test_rows) * study.data.target.n_classes
     choice = choose(study, design, rule, keep_scores=cells <= MOST_SCORES_KEPT)
+    if time is None and is_frame(table) and (worse := worse_in_future(study, design, choice)):
+        with suppress(InputError):  # such as for blank dates, or an interval that cannot honour time
+            return select(**arguments | {"time": found_time(table, *worse)})
+        study = replace(study, notes=(*study.notes, same_period_note(*worse)))
     return Selection(LateFits(crown(study, design, choice), interval, subgroups, aside, getattr(table, "index", None)))
 
 

@@ -61,6 +61,7 @@ def check(
     *,
     groups: Any = None,
     time: Any = None,
+    trend: bool | None = None,
     sample_weight: Any = None,
     task: Task | None = None,
     positive: Any = None,
@@ -72,7 +73,7 @@ def check(
 
     Parameters
     ----------
-    X, y, groups, time, sample_weight, task, positive, as_is
+    X, y, groups, time, trend, sample_weight, task, positive, as_is
         As for `select`.
 
     Examples
@@ -88,6 +89,7 @@ def check(
         y,
         groups=groups,
         time=time,
+        trend=trend,
         sample_weight=sample_weight,
         task=task,
         positive=positive,

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from outsample.core.notes import counted
 from outsample.evidence.calibration import calibration
 from outsample.evidence.choice import Choice
+from outsample.evidence.evidence import GUESSING
 from outsample.evidence.findings import Findings
 from outsample.metrics.builtin import Cost
 from outsample.render.text import figures, number, printable, rounded, series, with_interval
@@ -27,6 +28,8 @@ _CAVEATS = {
     "values not seen in training; the estimate is for values already seen.",
     "possible_time": "A check found that performance is worse when the latest rows are held out; the estimate is for "
     "the period of the data.",
+    "time_found": "Time order was imposed after a check found that shuffled folds overstated performance on the "
+    "latest rows.",
     "chosen_earlier": "The model had been chosen in an earlier analysis; if these rows took part in that choice, the "
     "estimate may be optimistic.",
     "few_groups": "With so few groups, the interval may be too narrow.",
@@ -74,7 +77,8 @@ def _given_models(findings: Findings, choice: Choice) -> Iterator[str]:
 
 
 def _candidates(findings: Findings, choice: Choice) -> Iterator[str]:
-    candidates, left_out = findings.candidates, choice.evidence.data.left_out
+    candidates, data = findings.candidates, choice.evidence.data
+    left_out = [name for name in data.left_out if not data.timeline or name != data.timeline.column]
     if len(candidates) == 1:
         yield f"We assessed one model, {candidates[0].in_words}."
     else:
@@ -126,10 +130,13 @@ def _threshold(findings: Findings, choice: Choice) -> Iterator[str]:
 
 def _results(findings: Findings, choice: Choice) -> Iterator[str]:
     estimate = findings.estimate
+    guess = "a baseline that ignores the features"
+    if choice.evidence.data.timeline is not None and findings.baseline.name != GUESSING:
+        guess = f"the best naive forecast, which was {findings.baseline.name}"
     yield (
         f"The estimated {estimate.metric_words} on {estimate.subject} was "
         f"{with_interval(estimate, estimate.confidence_level)}, against "
-        f"{rounded(findings.baseline.value, figures(estimate))} for a baseline that ignores the features."
+        f"{rounded(findings.baseline.value, figures(estimate))} for {guess}."
     )
     allowing = " that allowed for the number of candidates" if len(findings.candidates) > 1 else ""
     finding = "showed" if findings.beats_baseline else "did not show"

@@ -26,6 +26,7 @@ class Scored(BaseEstimator, ABC):
 
     varied: ClassVar[str]
     categories: Sequence[int]
+    drifting: Sequence[int]
     unit_weight: float
     loss: str
 
@@ -50,11 +51,16 @@ class Scored(BaseEstimator, ABC):
         response = number_response(self.loss, y, weights) if classes is None else class_response(len(classes))
         categorical = np.zeros(X.shape[1], dtype=bool)
         categorical[list(self.categories)] = True
-        return Training(X, y, weights, categorical, response, classes)
+        return Training(X, y, weights, categorical, response, classes, tuple(self.drifting))
 
     @property
     def training_key(self) -> tuple[Any, ...]:
-        return tuple(self.categories), self.unit_weight, None if is_classifier(self) else self.loss
+        return (
+            tuple(self.categories),
+            tuple(self.drifting),
+            self.unit_weight,
+            None if is_classifier(self) else self.loss,
+        )
 
     def fit_training(self, training: Training) -> Self:
         self.n_features_in_, self.response_ = training.X.shape[1], training.response

@@ -1,6 +1,6 @@
 """The terms of an additive model: a line and a curve for each number, and an effect for each level."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -17,13 +17,17 @@ SLOPE_MEMORY = 0.1  # the share of the rows over which a curve's slope is expect
 
 @dataclass(frozen=True, eq=False)
 class Number:
-    """A column held to the range of `knots`. Between them lie its ramps, if there are more than two."""
+    """A column held to the range of `knots`. Between them lie its ramps, if there are more than two.
+
+    The line of a `free` column is not held, so that a trend goes on.
+    """
 
     column: int
     knots: Floats
     centre: float
     spread: float
     has_blanks: bool
+    free: bool = False
 
     @property
     def blocks(self) -> list[tuple[int, int]]:
@@ -38,7 +42,8 @@ class Number:
     def write(self, X: Floats, out: Floats) -> None:
         """Fill `out`, which is coefficients x rows."""
         values, ramps = self.filled(X), len(self.knots) - 1
-        out[0] = (values - self.centre) / self.spread
+        line = np.nan_to_num(X[:, self.column], nan=self.centre) if self.free else values
+        out[0] = (line - self.centre) / self.spread
         if ramps > 1:
             climbed = np.clip((values - self.knots[:-1, None]) / np.diff(self.knots)[:, None], 0, 1)
             out[1 : 1 + ramps] = _slope_prior(ramps) @ climbed
@@ -90,6 +95,12 @@ class Terms:
         """Where each dense term's coefficients lie."""
         edges = np.cumsum([0, *map(_size, self.dense)]).tolist()
         return list(map(slice, edges[:-1], edges[1:]))
+
+    def freed(self, columns: tuple[int, ...]) -> "Terms":
+        dense = [
+            replace(term, free=term.column in columns) if isinstance(term, Number) else term for term in self.dense
+        ]
+        return Terms(dense, self.large)
 
     def design(self, X: Floats) -> Floats:
         """Rows x coefficients."""

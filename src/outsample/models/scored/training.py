@@ -1,6 +1,6 @@
 """Training rows as our own families take them, with the additive fit that they all start from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -54,6 +54,7 @@ class Training:
     categorical: Bools
     response: Response
     classes: Array | None
+    drifting: tuple[int, ...] = ()
 
     @cached_property
     def encoded(self) -> Floats:
@@ -68,14 +69,16 @@ class Training:
         if len(self.X) <= most:
             return self
         rows = np.sort(np.random.default_rng(0).choice(len(self.X), most, replace=False))
-        return Training(self.X[rows], self.y[rows], self.weights[rows], self.categorical, self.response, self.classes)
+        return replace(self, X=self.X[rows], y=self.y[rows], weights=self.weights[rows])
 
     @cached_property
     def additive(self) -> tuple[Terms, Penalised]:
         categories = find_categories(self.X, self.categorical)
         rows = self.sample(max([MOST_ROWS, *(ROWS_A_LEVEL * len(category.levels) for category in categories)]))
         X = np.asfortranarray(rows.X)
-        terms = plan_terms(X, categories, np.flatnonzero(~self.categorical), rows.encoded, rows.weights)
+        terms = plan_terms(X, categories, np.flatnonzero(~self.categorical), rows.encoded, rows.weights).freed(
+            self.drifting
+        )
         large = [(category.positions(X), len(category.levels)) for category in terms.large]
         return terms, Penalised(terms.design(X), terms.blocks, rows.encoded, rows.weights, self.response, large=large)
 

@@ -9,7 +9,7 @@ import numpy as np
 from outsample.core.arrays import Floats, Ints
 from outsample.core.dataset import Dataset
 from outsample.core.errors import InputError, listing, unknown
-from outsample.core.inputs import is_ungrouped
+from outsample.core.inputs import is_none
 from outsample.core.metric import Metric
 from outsample.core.notes import Note
 from outsample.fitting.study import Shared, check_shared
@@ -31,7 +31,7 @@ def refuse_structure(call: str, shared: Shared) -> None:
     check_shared(call, shared)
     arguments: Mapping[str, Any] = shared
     for name, reason in _REFUSED.items():
-        if arguments.get(name) is not None and not (name == "groups" and is_ungrouped(arguments[name])):
+        if arguments.get(name) is not None and not is_none(arguments[name]):
             raise InputError(
                 f"`{call}` cannot honour `{name}`: Cp, AIC and BIC {reason}. Use `select`, which does honour it."
             )
