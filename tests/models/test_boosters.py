@@ -19,6 +19,7 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 import outsample
 from outsample import InputError, assess, grid, select
+from outsample.cli.app import main
 
 PREFIXES = {"lightgbm": "LGBM", "xgboost": "XGB", "catboost": "CatBoost"}
 QUIET = {"lightgbm": {"verbose": -1}, "xgboost": {}, "catboost": {"verbose": False, "allow_writing_files": False}}
@@ -202,3 +203,23 @@ outsample.load({str(tmp_path / "run")!r}).refit(X, y).predict(X)
 assert not {{"xgboost", "catboost"}} & sys.modules.keys()
 """
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@every_library
+@pytest.mark.parametrize("levels", [["York", "Bath", "Ely"], [30, 10, 20], None], ids=["words", "numbers", "text"])
+def test_the_commands_predict_and_refit_from_a_csv_file(library, levels, tmp_path, capfd):
+    X, y = with_towns()
+    X = X.assign(town=X.town.cat.rename_categories(levels) if levels else X.town.astype(object))
+    model = booster(library, **categorical(library) if levels else {})
+    result = select(model, X.assign(price=y), "price", cv=2, n_jobs=1)
+    result.save(run := tmp_path / "run")
+    new = X[X.town != X.town[0]][:20]  # a level is absent, so codes made afresh would be wrong
+    new.to_csv(tmp_path / "new.csv", index=False)
+    X.assign(price=y).to_csv(tmp_path / "all.csv", index=False)
+    assert not main(["refit", str(run), str(tmp_path / "all.csv"), "--out", str(tmp_path / "again"), "--jobs", "1"])
+    for name in ("run", "again"):
+        assert not main(["predict", str(tmp_path / name), str(tmp_path / "new.csv"), "--out", f"{tmp_path / name}.csv"])
+        assert pd.read_csv(tmp_path / f"{name}.csv").prediction.to_numpy() == pytest.approx(
+            result.predict(new), rel=1e-5
+        )
+    capfd.readouterr()

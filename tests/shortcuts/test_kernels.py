@@ -2,7 +2,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from shortcuts.conformance import Case, assert_conforms, cases
+from shortcuts.conformance import Case, Table, assert_conforms, cases
+from sklearn.datasets import make_blobs
 from sklearn.svm import SVC, SVR, NuSVC, NuSVR
 
 from outsample.shortcuts import kernels
@@ -55,6 +56,13 @@ def test_a_fold_of_many_blocks_conforms():
 @pytest.mark.parametrize("parameters", [{"C": [1, -1]}, {"gamma": [1, -1]}, {"C": [100, np.inf]}])
 def test_bad_values_fail_as_they_do_alone(parameters):
     assert_conforms(SVC(kernel="rbf"), parameters, Case(), route=None)
+
+
+@pytest.mark.parametrize(("gammas", "route"), [([0.01], "refit (it has too few"), ([0.01, 5], "shared kernel")])
+def test_an_easy_problem_is_left_to_libsvm(gammas, route):
+    table = Table(*make_blobs(960, 5, centers=2, random_state=0))
+    routes = assert_conforms(SVC(), {"C": [1, 10], "gamma": gammas}, Case(), route=None, table=table).routes
+    assert routes[0].startswith(route)
 
 
 def test_declines_beyond_its_memory(monkeypatch):

@@ -1,5 +1,6 @@
 """Support vector machines: one kernel matrix serves every C, where libsvm would compute it again entry by entry."""
 
+import warnings
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterator, Sequence
 from dataclasses import replace
@@ -12,6 +13,7 @@ from sklearn import config_context
 from sklearn.svm import SVC, SVR, NuSVC, NuSVR
 
 from outsample.core.arrays import Floats
+from outsample.core.features import take_rows
 from outsample.core.outputs import Outputs, read_outputs, stack
 from outsample.core.step import Estimator, Step
 from outsample.core.versions import DEPRECATED
@@ -27,9 +29,12 @@ from outsample.shortcuts.protocol import (
     Verified,
     require_single_entries,
 )
+from outsample.shortcuts.refit import REFIT
 
 MOST_CELLS = 1 << 26  # of a fold's kernel: 512 MB
 MOST_CANCELLATION = 1e6  # beyond this, rounding in the squared lengths shows in the kernel
+BREAK_EVEN = 0.4  # libsvm computes this share of a kernel in the time that we take for all of it
+PILOT_FROM, PILOT_DIVISOR = 600, 10
 UNBOUND = 0.25  # of C; on its way the solver may overshoot the final coefficients
 BLOCK_CELLS = 1 << 16  # so many stay in the processor's cache from one operation to the next
 
@@ -65,14 +70,34 @@ class SharedKernel(Shortcut):
         alike: dict[tuple[Any, ...], list[int]] = defaultdict(list)
         for at, step in enumerate(steps):
             alike[kernels.shape_of(step)].append(at)
+        pays = {shape: _pays([steps[at] for at in members], folds) for shape, members in alike.items()}
+        if not any(pays.values()):
+            raise Declined("it has too few support vectors to gain from a whole kernel")
         outputs: dict[int, Outputs] = {}
         for shape, members in alike.items():
+            if not pays[shape]:
+                outputs |= {at: REFIT.predict([steps[at]], fold) for at in members}
+                continue
             train, test = kernels.compute(*shape)
             chosen = [steps[at] for at in members]
             with config_context(assume_finite=True):
                 served = [list(_serve(chosen, replace(part, train=train, test=test))) for part in folds]
             outputs |= {at: stack(by_target, axis=1) for at, *by_target in zip(members, *served, strict=True)}
         return stack([outputs[at] for at in range(len(steps))], axis=0)
+
+
+def _pays(steps: Sequence[Step], folds: Sequence[Fold]) -> bool:
+    """libsvm computes little more than its support vectors' rows of the kernel. A fit on a sample counts those."""
+    fold = folds[0]
+    if fold.train.shape[0] < PILOT_FROM:
+        return True
+    rows = np.random.default_rng(0).choice(fold.train.shape[0], fold.train.shape[0] // PILOT_DIVISOR, replace=False)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            pilot = steps[len(steps) // 2].fit(take_rows(fold.train, rows), fold.target.labels[0][rows], None)
+    except ValueError:
+        return True  # the sample may hold one class
+    return len(steps) * len(folds) * len(pilot.support_) >= BREAK_EVEN * len(rows)
 
 
 def _serve(steps: Sequence[Step], fold: Fold) -> Iterator[Outputs]:
