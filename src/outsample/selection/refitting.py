@@ -5,11 +5,12 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from outsample.core.candidate import Base
 from outsample.core.dataset import Dataset
 from outsample.core.errors import InputError, listing
-from outsample.core.features import as_features, column_names, find_column, is_frame
+from outsample.core.features import as_features, column_names, find_column, is_frame, with_levels
 from outsample.core.forward import Forward
 from outsample.core.inputs import matching_columns
 from outsample.core.notes import Note
@@ -19,6 +20,7 @@ from outsample.fitting.choice import choose, make_design
 from outsample.fitting.study import Study, prepare
 from outsample.fitting.winner import crown, fit_on_all, winner_equation
 from outsample.models.guess import GuessClassifier
+from outsample.predicting.model import FittedModel
 from outsample.runs.model import model_files
 from outsample.runs.recipe import recipe_fit_params
 from outsample.runs.records import lost_metric
@@ -79,13 +81,25 @@ def _study(source: Source, found: Findings | LateFits, X: Any, y: Any, options: 
     settings |= {role: _values(X, settings[role]) for role in ROLE_OPTIONS}
     features = matching_columns(X, list(model.used), None) if model.names and is_frame(X) else model.features(X)
     unfitted = source.unfitted() if isinstance(source, Run) else source.fitted.candidate.build()
-    study = prepare(unfitted, features, _values(X, y), **settings)
+    study = prepare(unfitted, _as_categories(features, model), _values(X, y), **settings)
     names = {name: getattr(entry, name) for name in ("name", "params", "family", "words", "named_family")}
     data = replace(study.data, left_out=old.data.left_out, missing_codes=old.data.missing_codes)
     # The families' own first step blanks the codes that it was made with.
     blanks = entry.named_family and set(study.data.missing_codes) <= set(old.data.missing_codes)
     notes = tuple(note for note in study.notes if not (blanks and note.code == "missing_code"))
     return replace(study, data=data, notes=notes, candidates=[replace(study.candidates[0], **names)])
+
+
+def _as_categories(X: Any, model: FittedModel) -> Any:
+    """A file has no categorical columns. Those that were so get their levels back, followed by any new ones."""
+    if not isinstance(X, pd.DataFrame):
+        return X
+    levels = {
+        name: list(dict.fromkeys([*known.levels, *X[name].dropna().unique().tolist()]))
+        for name, known in model.columns.columns.items()
+        if known.levels and not isinstance(X[name].dtype, pd.CategoricalDtype)
+    }
+    return with_levels(X, levels) if levels else X
 
 
 def _values(X: Any, given: Any) -> Any:
