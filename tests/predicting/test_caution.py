@@ -64,6 +64,14 @@ def test_bounds_allow_for_what_training_rows_seldom_had(gap):
     assert held(result, X, y) > 0.86
 
 
+def test_a_code_for_missing_counts_as_a_blank_and_not_towards_the_range():
+    X, y = houses(400, 0, blanks=0.08)
+    result, new = outsample.select("linear", X.fillna(-9999), y, **QUICK), houses(3, 1)[0]
+    assert list(map(bool, result.caution(new.assign(area=[-9999, np.nan, 6000])))) == [False, False, True]
+    coded, blank = (result.predict_interval(new.assign(area=value)) for value in (-9999, np.nan))
+    np.testing.assert_allclose(coded, blank)
+
+
 def test_a_set_with_a_caution_holds_every_class():
     X, y = houses(300, 0)
     result = outsample.select("linear", X, np.where(y > 400, "dear", "cheap"), **QUICK)

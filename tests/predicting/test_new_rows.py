@@ -163,6 +163,17 @@ def run_of(text, tmp_path, **options):
     return outsample.select("linear", table, "y", **QUICK).save(tmp_path / "run")
 
 
+@pytest.mark.parametrize("zone", [None, "Europe/Paris"])
+def test_times_either_side_of_summer_time_keep_their_local_hour(zone):
+    times = pd.date_range("2022-01-01", periods=200, freq="37h", tz="Europe/Paris").to_series(index=range(200))
+    X = pd.DataFrame({"when": times.dt.tz_convert(zone) if zone else times.dt.tz_localize(None)}).sample(
+        frac=1, random_state=0
+    )
+    result = outsample.select("linear", X, X.when.dt.hour, task="regression", **QUICK)
+    assert result.predict({"when": times.astype(str)}) == pytest.approx(times.dt.hour, abs=1e-6)
+    assert str(result.refit(X, X.when.dt.hour)) == str(result)
+
+
 def test_one_new_date_is_read_in_the_training_order(tmp_path, predict):
     days = pd.date_range("2023-01-01", periods=360)
     run = run_of("day,y\n" + "".join(f"{day:%d/%m/%Y},{at}\n" for at, day in enumerate(days)), tmp_path)

@@ -1,5 +1,6 @@
 """Bring new cells to the type, unit, scale, zone and spelling of their training column."""
 
+import warnings
 from collections.abc import Hashable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -14,9 +15,10 @@ import pandas as pd
 from outsample.core.arrays import Floats, Ints
 from outsample.core.errors import InputError
 from outsample.core.notes import Note
+from outsample.models.column_kinds import as_dates
 from outsample.reading.cells import BLANKS, Cells, distinct, shortened, trimmed
 from outsample.reading.dates import SEVERAL_ZONES, DateColumn, moment, numbered_day
-from outsample.reading.description import ColumnDescription, Description, plain_label, without_attrs
+from outsample.reading.description import ColumnDescription, Description, plain_label, without_attrs, zone_style
 from outsample.reading.durations import HOURS, MINUTES, DurationColumn, span
 from outsample.reading.labels import ANSWERS, label_key, matching_key
 from outsample.reading.number_columns import NumberColumn
@@ -249,7 +251,8 @@ class _Dates(_Reader):
         column = self.column
         if column.dtype.kind == "M":
             return column
-        with suppress(ValueError, TypeError):
+        # Mixed zones are an error in pandas 3, and a warning before it.
+        with suppress(ValueError, TypeError, FutureWarning), warnings.catch_warnings(action="error"):
             first = column.dropna().head(1).tolist()
             if all(isinstance(cell, date) or (isinstance(cell, str) and cell[4:5] == "-") for cell in first):
                 return pd.to_datetime(column.astype(object), format="ISO8601")
@@ -269,12 +272,8 @@ class _Dates(_Reader):
         if made_in_python and is_objects and self.known.dtype == "object":
             return None
         times = self._from_text(proofs & {"dmy", "mdy"}) if self.times is None else self.times
-        if (
-            self.known.dtype == "text"
-            and self.times is not None
-            and self.column.dtype.kind == "O"
-            and (times.dt.tz is None) != bool(self.known.style.get("zone"))
-        ):
+        has_zone = times.dt.tz is not None
+        if self.known.dtype == "text" and has_zone == bool(self.known.style.get("zone")) and self._is_iso_text():
             return None  # the model converts these itself, as it did in training
         if (zone := self.style.get("zone")) and times.dt.tz is None:  # `read_table` gave them in UTC
             times = times.dt.tz_localize("UTC").dt.tz_convert("UTC" if zone == SEVERAL_ZONES else zone)
@@ -283,12 +282,17 @@ class _Dates(_Reader):
             times = times.dt.as_unit(self.known.resolution)
         return None if times is self.column else times
 
+    def _is_iso_text(self) -> bool:
+        return self.column.dtype.kind == "O" and bool(as_dates(self.column).isna().equals(self.column.isna()))
+
     def _from_text(self, orders: set[str]) -> pd.Series:
         dates, trained = self.dates, self.known.style.get("date_order")
         given, dotted = self.origin.options.date_order, all("." in value[:3] for value in self.cells.values)
         if trained and not given and dates.fits(trained) and (trained == "ymd" or not (orders or dotted)):
             given = trained
         middle = 1970 + self.quantiles[[0, -1]].mean() / 365.2425 if len(self.quantiles) else None
+        if not self.known.style.get("zone"):
+            dates = dates.without_zones()
         times = dates.convert(dates.settle_order(given, orders), middle and int(middle) + 50)[0]
         unread = np.unique(self.cells.codes[times.isna().to_numpy()])
         self.allow_strays(unread[unread >= 0].tolist(), "dates", "one such as 2024-03-31")
@@ -306,7 +310,7 @@ class _Dates(_Reader):
         if times.dt.tz is None:
             return times
         if zoned:
-            return times.dt.tz_convert(zone)
+            return times if zone_style(times).get("zone") == zone else times.dt.tz_convert(zone)
         return times.dt.tz_convert(None) if zone else times.dt.tz_localize(None)
 
 

@@ -154,6 +154,17 @@ class DateColumn:
     def zones(self) -> set[str]:
         return {day.zone for day in self.moments.values()} - {""}
 
+    def without_zones(self) -> "DateColumn":
+        """The same times on their local clocks."""
+        local = {
+            at: Moment(
+                day.fixed and day.fixed[:-6], {key: iso[:-6] for key, iso in day.by_order.items()}, day.short_year
+            )
+            for at, day in self.moments.items()
+            if day.zone
+        }
+        return DateColumn(self.cells, self.moments | local)
+
     def style(self, order: str) -> Style:
         ordered = any(day.by_order for day in self.moments.values())
         zone = SEVERAL_ZONES if len(self.zones) > 1 else min(self.zones, default="")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from functools import cached_property
 from typing import Any, Literal
 
@@ -11,7 +12,7 @@ import pandas as pd
 
 from outsample.core.arrays import Floats
 from outsample.core.dataset import Dataset
-from outsample.core.features import Features, as_pandas, is_frame
+from outsample.core.features import Features, as_pandas, is_frame, matching_names
 from outsample.models.column_kinds import as_numbers, as_quantities, kind_of
 from outsample.reading.labels import matching_key
 from outsample.reading.options import Style
@@ -61,6 +62,7 @@ class Description:
     blanks : the share of each column's cells that were blank.
     missing : further ways of writing a blank.
     decimal : the decimal mark of the training file, if it showed one.
+    codes : numbers such as -999 that the model itself takes for blanks, by column.
     exact : whether the quantiles were measured, rather than worked out from a mean and a spread.
     target : the same for the target, which new rows have when they are used to test or refit the model.
     """
@@ -72,6 +74,7 @@ class Description:
     missing: list[str] = field(default_factory=list)
     decimal: str = ""
     exact: bool = True
+    codes: dict[Hashable, list[float]] = field(default_factory=dict)
     target: "Description | None" = None
 
     def column(self, name: Hashable) -> ColumnDescription:
@@ -90,9 +93,22 @@ def describe_columns(data: Dataset, used: Sequence[Hashable], by_content: bool) 
     written = data.X.attrs.get("written", {}) if isinstance(data.X, pd.DataFrame) else {}
     target = pd.DataFrame({data.target.name: data.target.own(data.target.values)})
     described = describe_table(target, [data.target.name], written, False, as_labels=data.task == "classification")
+    is_feature = matching_names(used, [data.target.name])  # a Series keeps the name of what it was made from
     is_table = is_frame(data.X) or (isinstance(data.X, np.ndarray) and data.X.ndim == 2 and not data.pairwise)
     names = list(used) if is_table else []
-    return replace(describe_table(data.X if is_table else target, names, written, by_content), target=described)
+    codes = {name: list(codes) for name, codes in data.missing_codes if by_content and name in names}
+    table = without_codes(as_pandas(data.X), codes) if is_table and codes else data.X if is_table else target
+    return replace(
+        describe_table(table, names, written, by_content), codes=codes, target=None if is_feature else described
+    )
+
+
+def without_codes(frame: pd.DataFrame, codes: dict[Hashable, list[float]]) -> pd.DataFrame:
+    frame = without_attrs(frame)
+    for name, values in codes.items():
+        numbers = as_numbers(frame[name])
+        frame[name] = np.where(np.isclose(numbers[:, None], values, rtol=1e-7, atol=0).any(axis=1), np.nan, numbers)
+    return frame
 
 
 def describe_table(
@@ -171,7 +187,7 @@ def _describe_column(column: pd.Series, style: Style, by_content: bool, as_label
         return ColumnDescription("number", dtype, {"unit": "seconds"})
     if kind == "date":
         resolution = column.dt.unit if isinstance(column.array, pd.arrays.DatetimeArray) and not by_content else ""
-        return ColumnDescription("date", dtype, style | _zone_style(column), resolution=resolution)
+        return ColumnDescription("date", dtype, style | zone_style(column), resolution=resolution)
     if kind == "number":
         return ColumnDescription("number", dtype, style)
     return _describe_labels(column, dtype, by_content) if kind == "category" else ColumnDescription("other", dtype)
@@ -187,9 +203,9 @@ def dtype_name(column: pd.Series) -> str:
     return {"string": "text", "boolean": "bool"}.get(pd.api.types.infer_dtype(column), "object")
 
 
-def _zone_style(column: pd.Series) -> Style:
+def zone_style(column: pd.Series) -> Style:
     """The zone by a name that pandas knows, or else the offset of one of its times."""
-    time = pd.Timestamp(column.dropna().iloc[0]) if column.notna().any() and dtype_name(column) != "object" else None
+    time = next((pd.Timestamp(cell) for cell in column.dropna().head(1) if isinstance(cell, str | datetime)), None)
     if time is None or time.tzinfo is None:
         return {}
     zone = re.sub(r"tzfile\('.*zoneinfo/(.*)'\)", r"\1", str(time.tzinfo))

@@ -8,7 +8,7 @@ import pandas as pd
 
 from outsample.core.arrays import Bools, Floats, Ints
 from outsample.reading.cells import shortened
-from outsample.reading.description import Description, number_blocks, plain_label, quantities
+from outsample.reading.description import Description, number_blocks, plain_label, quantities, without_codes
 
 BEYOND = 0.5  # of the training range
 NEW_LABELS = 0.01  # in a column with more labels of one row than this, a new one is no surprise
@@ -24,7 +24,8 @@ class Unusual(NamedTuple):
 
 
 def unusual_cells(table: pd.DataFrame, description: Description) -> list[Unusual]:
-    """`table` has been read by the description, and has no `attrs`."""
+    """`table` has been read by the description."""
+    table = without_codes(table, description.codes)
     dtypes = dict(zip(table.columns, table.dtypes, strict=True))
     is_plain = {
         name: description.column(name).kind == "number" and dtypes[name].kind in "biuf" for name in description.names

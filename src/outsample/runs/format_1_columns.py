@@ -60,7 +60,7 @@ def _from_records(habits: dict[str, Any], rows: pd.DataFrame, target: Target) ->
             found.columns[name] = replace(known, labels=[], unlisted=1)
         elif rows[name].isna().all():
             found.columns[name] = ColumnDescription("other")
-    labels = habits["labels"].get(target.name)
+    labels = None if target.name in found.names else habits["labels"].get(target.name)
     columns: dict[Hashable, ColumnDescription] = (
         {target.name: ColumnDescription("label", "text", labels=labels)} if labels else {}
     )
