@@ -4,11 +4,12 @@ import sys
 import threading
 import time
 
+import numpy as np
 import pytest
 from joblib import parallel_config
 from sklearn.linear_model import Ridge
 
-from outsample import GridSearchCV, InputError, grid
+from outsample import GridSearchCV, InputError, grid, select
 from outsample.engine import cluster
 from outsample.engine.cluster import on_cluster
 from outsample.engine.ledger import CRASH
@@ -113,3 +114,13 @@ def test_without_dask(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(InputError, match=r"outsample\[dask\]"), on_cluster(""):
         pass
+
+
+def test_auto_stops_and_blends_on_a_cluster_as_it_does_here(client):
+    X = np.random.default_rng(0).normal(size=(150, 3))
+    y = X[:, 0] * (X[:, 1] > 0) + np.sin(2 * X[:, 2])
+    here = select("auto", X, y, cv=3, n_jobs=1)
+    with parallel_config(backend="dask"):
+        there = select("auto", X, y, cv=3)
+    assert there.best == here.best
+    np.testing.assert_allclose(there.predictions.values, here.predictions.values)

@@ -176,29 +176,6 @@ def test_a_table_of_only_identifiers_is_refused():
         quick("auto", pd.DataFrame({"id": range(30), "one": 1}), np.sin(np.arange(30)))
 
 
-def test_auto_fits_its_plan_to_a_large_table_and_says_so():
-    X = np.random.default_rng(0).normal(size=(20_000, 3))
-    study = prepare("auto", X, X[:, 0] + X[:, 1])
-    assert {"knn", "tree"}.isdisjoint(candidate.family for candidate in study.candidates)
-    assert any("skipped nearest neighbours" in note.message for note in study.notes)
-    assert len(make_design(study, "auto").splits) == 5
-    assert "5 folds" in make_design(study, "auto").notes[0].message
-    assert len(make_design(study, 7).splits) == 7
-    assert len(make_design(prepare("ridge", X, X[:, 0]), "auto").splits) == 10
-
-
-def test_auto_models_the_logarithm_of_a_skewed_target_without_overflow():
-    rng = np.random.default_rng(0)
-    X = rng.normal(size=(120, 3))
-    y = np.exp(4 + X @ [0.7, 0.7, 0.7] + rng.normal(size=120) / 20)
-    result = quick("auto", X, y)
-    assert result.best.startswith("log-ridge")
-    assert "log_target" in codes(result)
-    assert np.median(np.abs(result.predict(X) / y - 1)) < 0.1
-    assert result.predict([[1e6, 1e6, 1e6]])[0] < 1000 * y.max()
-    assert "log_target" not in codes(prepare("auto", X, np.log(y)))
-
-
 def test_every_model_of_auto_survives_skops():
     X, y = messy()
     study = prepare("auto", X, np.exp(y / 2))

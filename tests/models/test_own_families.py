@@ -10,6 +10,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import outsample
 from outsample.models import boosted
 from outsample.models.additive import AdditiveClassifier, AdditiveRegressor
+from outsample.models.blend import BlendClassifier, BlendRegressor
 from outsample.models.boosted import BoostedClassifier, BoostedRegressor
 from outsample.models.kernel import KernelClassifier, KernelRegressor
 from outsample.models.scored.penalised import Penalised
@@ -23,6 +24,8 @@ FEW = {"n_estimators": 25, "random_state": 0}
         AdditiveRegressor(),
         AdditiveRegressor(loss="poisson"),
         AdditiveClassifier(),
+        BlendRegressor([AdditiveRegressor(), AdditiveRegressor(3)], (0.3, 0.7)),
+        BlendClassifier([AdditiveClassifier(), AdditiveClassifier(3)]),
         KernelRegressor(random_state=0),
         KernelClassifier(random_state=0),
         BoostedRegressor(**FEW),
@@ -157,3 +160,9 @@ def test_boosting_stands_in_when_lightgbm_cannot_load(without_openmp):
     assert result.best.startswith("boosting")
     assert not any("#" in name for name in result.fold_scores.index)
     assert "apt install libgomp1" in result.reading
+
+
+def test_a_trend_goes_on_beyond_the_training_range():
+    days = np.arange(200.0)[:, None]
+    y = days[:, 0] / 50 + np.random.default_rng(0).normal(size=200) / 5
+    assert AdditiveRegressor(drifting=[0]).fit(days, y).predict([[300]]) == pytest.approx(6, abs=0.3)

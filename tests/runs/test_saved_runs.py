@@ -23,8 +23,7 @@ from sklearn.svm import SVC
 import outsample
 from outsample import InputError
 from outsample.fitting.study import prepare
-from outsample.models.families import FAMILIES, family_grids
-from outsample.models.log_target import log_grids
+from outsample.models.families import FAMILIES
 from outsample.runs import folder
 from outsample.runs.model import RunWarning, load_model, model_files
 from outsample.runs.recipe import build_recipe, write_recipe
@@ -148,9 +147,6 @@ def test_every_family_is_stored_and_rebuilt_with_the_fixed_list(task):
     y = y if task == "regression" else pd.qcut(y, 2 + (task == "three classes"), labels=False).astype(str)
     study = prepare([name for name in FAMILIES if name != "poisson" or task == "regression"], table, y)
     data, models = study.data, [each.build() for each in {c.family: c for c in study.candidates[::-1]}.values()]
-    if task == "regression":
-        grids = [grid for each in family_grids(["ridge", "boosting"], data, study.metric)[0] for grid in each]
-        models += [sklearn.clone(grid.estimator).set_params(**grid.settings[0]) for grid in log_grids(grids, False)]
     for model in models:
         rebuilt = build_recipe(write_recipe(model), ()).fit(data.X, data.target.labels)
         files = model_files(model.fit(data.X, data.target.labels), data.X, data.columns, data.target)

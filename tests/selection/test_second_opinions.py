@@ -104,16 +104,6 @@ def test_a_natural_limit_is_no_edge():
     assert "grid_edge" not in found
 
 
-def test_a_model_of_the_logarithm_says_how_far_its_total_falls_short():
-    rng = np.random.default_rng(0)
-    X = rng.normal(size=(200, 2))
-    y = np.exp(4 + X[:, 0] + rng.normal(size=200))
-    found, result = opinions("auto", X, y, metric="mae", cv=2)
-    assert result.best.startswith("log-")
-    held_out = result.predictions.values[list(result.fold_scores.index).index(result.best)]
-    assert f"{1 - held_out.sum() / y.sum():.0%} less" in found["retransformation"].message
-
-
 def test_a_leak_with_some_blanks_is_found():
     X, y = leaky(400)
     X.loc[::20, "bill"] = np.nan

@@ -17,6 +17,8 @@ from outsample.core.versions import callbacks_of
 
 PIPELINE_PARAMETERS = {"memory", "steps", "transform_input", "verbose"}  # none changes what the steps compute
 
+BLEND = "blend"  # the family of the candidate whose predictions come from the others'
+
 
 class Base:
     """An estimator or pipeline that candidates vary, taken apart once.

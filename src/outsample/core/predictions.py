@@ -24,6 +24,7 @@ class Predictions:
         decision values; NaN for a candidate that has neither.
     routes : how each candidate's predictions were computed.
     errors : why a candidate failed, by its position.
+    dropped : for each candidate that a race dropped, how many of the first splits it predicted. It has not failed.
     """
 
     splits: Splits
@@ -33,6 +34,7 @@ class Predictions:
     routes: tuple[str, ...]
     errors: dict[int, str] = field(default_factory=dict)
     notes: tuple[Note, ...] = ()
+    dropped: dict[int, int] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -51,6 +53,7 @@ class Predictions:
             self.probabilistic[positions],
             tuple(self.routes[position] for position in positions),
             {new: self.errors[old] for new, old in enumerate(positions) if old in self.errors},
+            dropped={new: self.dropped[old] for new, old in enumerate(positions) if old in self.dropped},
         )
 
     def beside(self, other: "Predictions") -> "Predictions":
@@ -64,6 +67,7 @@ class Predictions:
             self.routes + other.routes,
             self.errors | {len(self) + position: error for position, error in other.errors.items()},
             self.notes + other.notes,
+            self.dropped | {len(self) + position: count for position, count in other.dropped.items()},
         )
 
 

@@ -42,6 +42,15 @@ class Splits(ABC):
         trained[self.train(index)] = True
         return trained[self.test(index)]
 
+    def part(self, batch: range) -> "Splits":
+        """A run of the splits, which counts as one repeat unless it is all of them."""
+        if len(batch) == len(self):
+            return self
+        tests = [self.test(index) for index in batch]
+        if isinstance(self, Complements):
+            return Complements(self.n_rows, np.concatenate(tests), _offsets(self.test_sizes[batch]), 1)
+        return listed(self.n_rows, [self.train(index) for index in batch], tests)
+
     def slots(self, batch: range) -> slice:
         return slice(int(self.offsets[batch.start]), int(self.offsets[batch.stop]))
 

@@ -12,6 +12,7 @@ from outsample.core.dataset import Dataset
 from outsample.core.errors import InputError
 from outsample.core.features import Features, is_single_precision
 from outsample.core.memo import FORGETFUL, Memo
+from outsample.core.metric import Metric
 from outsample.core.outputs import Outputs
 from outsample.core.predictions import ScoreKind
 from outsample.core.splits import Splits
@@ -51,6 +52,9 @@ class Job:
     `wanted` is the kind of class score to return beside the labels. `targets`, shaped targets x rows, stands in
     for the data's own target values: shuffled labels, say. With `own_precision`, probabilities from single-precision
     features come from the real estimator, and not from a shortcut that works in double precision.
+
+    With `stop_by`, a family's booster may stop once that loss has turned, and fail its longer runs as `NOT_REACHED`.
+    `threads` is how many splits our own families fit at once.
     """
 
     data: Dataset
@@ -60,6 +64,8 @@ class Job:
     targets: Array | None = None
     own_precision: bool = False
     memo: Memo = FORGETFUL  # shared by jobs with these features and candidates
+    stop_by: Metric | None = None
+    threads: int = 1
 
     @cached_property
     def target(self) -> Target:

@@ -33,6 +33,14 @@ class Branch:
         own = [position for group in self.groups for position in group.candidates]
         return own + [position for branch in self.branches for position in branch.candidates]
 
+    def take(self, kind: type[Shortcut]) -> "Branch":
+        """Move the groups that this kind of shortcut serves to a tree of their own."""
+        taken = [group for group in self.groups if isinstance(group.shortcut, kind)]
+        self.groups = [group for group in self.groups if group not in taken]
+        branches = [part for branch in self.branches if (part := branch.take(kind)).candidates]
+        self.branches = [branch for branch in self.branches if branch.candidates]
+        return Branch(self.step, taken, branches)
+
     def parts(self) -> Iterator["Branch"]:
         """Roots that together do this root's work, and share no fit with each other."""
         yield from (Branch(groups=[group]) for group in self.groups)

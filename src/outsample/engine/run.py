@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
+from dataclasses import replace
 
 from outsample.core.predictions import Predictions
 from outsample.engine.checkpoint import Checkpoint
@@ -10,13 +11,14 @@ from outsample.engine.job import Block, Job, Options
 from outsample.engine.ledger import Ledger
 from outsample.engine.progress import progress_bar, wants_bar
 from outsample.engine.saved_blocks import job_fingerprint, save_block, saved_blocks
-from outsample.engine.schedule import do_unfinished, find_workers
+from outsample.engine.schedule import do_unfinished, find_threads, find_workers
 from outsample.engine.tasks import make_tasks
 from outsample.engine.work import perform
 
 
 def stream(job: Job, options: Options) -> Iterator[Block]:
     """The job's blocks as they are finished, in any order, for callers that reduce them instead of keeping them."""
+    job = replace(job, threads=find_threads(options))
     tasks = make_tasks(job, range(len(job.candidates)), options.shortcuts)
     workers = find_workers(job, tasks, options, bool(options.crashed))
     if workers is None and options.checkpoint is None and not wants_bar(options.progress):

@@ -20,7 +20,7 @@ def job_fingerprint(job: Job, shortcuts: bool) -> tuple[str, set[str]]:
         (data.X, data.weights, data.rows, data.pairwise, target.values, target.classes),
         [(base.estimator, sorted(base.weighted), base.fit_params) for base in bases],
         [(bases[candidate.base], dict(candidate.settings)) for candidate in job.candidates],
-        (job.splits.fingerprint, job.wanted, job.own_precision, shortcuts),
+        (job.splits.fingerprint, job.wanted, job.own_precision, job.stop_by and job.stop_by.name, shortcuts),
     )
 
 

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+from joblib import cpu_count
 from joblib.parallel import get_active_backend
 
 from outsample.engine.cluster import Cluster, is_cluster_worker
@@ -36,13 +37,26 @@ def find_workers(job: Job, tasks: Sequence[Task], options: Options, isolate: boo
     if options.n_jobs == 1 and not (isolate and options.jobs_by_default):
         return None
     backend, default = get_active_backend()
-    if type(backend).__name__ == "DaskDistributedBackend":
+    if _is_dask(backend):
         return None if is_cluster_worker() else Cluster(job, tasks, backend.client)
     n_jobs = options.n_jobs or default
     indivisible = len(tasks) == 1 and (tasks[0].sweep or len(tasks[0].candidates) == 1)
     if not allows_processes() or (not isolate and (n_jobs == 1 or (n_jobs is None and indivisible))):
         return None
     return Processes(job, tasks, int(n_jobs or -1))
+
+
+def find_threads(options: Options) -> int:
+    """The cores of this machine that a task may use by itself. On a cluster, and inside any worker, that is one."""
+    backend, default = get_active_backend()
+    if options.n_jobs == 1 or _is_dask(backend) or is_cluster_worker() or not allows_processes():
+        return 1
+    count = int(options.n_jobs or default or -1)
+    return count if count > 0 else max(cpu_count() + 1 + count, 1)
+
+
+def _is_dask(backend: Any) -> bool:
+    return type(backend).__name__ == "DaskDistributedBackend"
 
 
 def do_unfinished(ledger: Ledger, workers: Workers | None, options: Options, isolate: bool) -> Round:
@@ -52,7 +66,7 @@ def do_unfinished(ledger: Ledger, workers: Workers | None, options: Options, iso
     """
     if workers is not None:
         with suppress(Unshippable):
-            yield from _Dispatcher(ledger, workers, options).share_out(isolate)
+            yield from _Dispatcher(ledger, workers, options, isolate).share_out()
     for piece in ledger.unfinished():
         yield from _do_here(ledger, piece)
 
@@ -83,12 +97,13 @@ class _Dispatcher:
     ledger: Ledger
     workers: Workers
     options: Options
+    isolate: bool
 
     _forgone: ClassVar[float] = 0.0  # the seconds of middling jobs, which add up to a reason for starting workers
 
-    def share_out(self, isolate: bool) -> Iterator[Block]:
+    def share_out(self) -> Iterator[Block]:
         job, asked = self.ledger.job, self.options.n_jobs is not None
-        if isinstance(self.workers, Processes) and not isolate:
+        if isinstance(self.workers, Processes) and not self.isolate:
             if not (self._has_slow_fits() or (asked and (_may_crash(job) or _has_own_workers(job)))):
                 yield from self._start_here(ASKED_STARTING_SECONDS if asked else WORTH_STARTING_SECONDS)
             if not self._sendable() or self.workers.count < 2 or (not asked and _has_own_workers(job)):
@@ -100,7 +115,8 @@ class _Dispatcher:
     def _has_slow_fits(self) -> bool:
         job = self.ledger.job
         large = math.prod(job.data.X.shape) >= SLOW_FIT_CELLS
-        return large and len(self.ledger.tasks) > 1 and shared_traits(job.candidates).costly
+        tasks = [self.ledger.tasks[piece.task] for piece in self._sendable()] if large else []
+        return len(tasks) > 1 and shared_traits(job.candidates[at] for task in tasks for at in task.candidates).costly
 
     def _start_here(self, worth_starting: float) -> Iterator[Block]:
         """Work in this process until its pace shows that workers would repay their cost."""
@@ -123,11 +139,15 @@ class _Dispatcher:
             _Dispatcher._forgone += seconds
 
     def _sendable(self) -> list[Piece]:
-        """The unfinished pieces, except sweeps so large that their blocks must be taken one at a time."""
+        """The unfinished pieces, except sweeps so large that their blocks must be taken one at a time.
+
+        A task with threads of its own needs no workers either.
+        """
         job, tasks = self.ledger.job, self.ledger.tasks
         most = MOST_CELLS_SENT // (len(job.splits.test_rows) * job.cells_per_slot)
         large = {at for at, task in enumerate(tasks) if task.sweep and len(task.candidates) > most}
-        return [piece for piece in self.ledger.unfinished() if piece.task not in large]
+        threaded = {at for at, task in enumerate(tasks) if task.lockstep and job.threads > 1 and not self.isolate}
+        return [piece for piece in self.ledger.unfinished() if piece.task not in large and piece.task not in threaded]
 
     def _arrange(self, pieces: list[Piece]) -> list[Piece]:
         """Cut up pieces for a checkpoint's sake, and the last ones where workers would otherwise stand idle."""

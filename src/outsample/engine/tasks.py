@@ -11,10 +11,12 @@ from outsample.core.arrays import Bools, Floats
 from outsample.core.features import Features, numeric_matrix
 from outsample.core.step import Step
 from outsample.engine.job import Job
+from outsample.engine.lockstep import can_go_in_lockstep
 from outsample.engine.plan import Branch, Group, make_plan
 from outsample.models.near_range import NearRange
 from outsample.shortcuts.encodings import encode
 from outsample.shortcuts.protocol import Encoding, Scaling, Sweep
+from outsample.shortcuts.scored import ScoredPath
 from outsample.shortcuts.transformers import as_scaling, is_fixed_map, splits_within_range
 
 MOST_BATCHES = 50  # leave-one-out would otherwise make a task for every row
@@ -26,7 +28,7 @@ class Task:
     """Work on a run of splits: a plan that starts from the features `X`, and candidates to refit whole.
 
     With `sweep`, the plan holds that one group, whose shortcut is offered all the splits at once. Its answers
-    count only for the splits marked in `swept`, if that is given.
+    count only for the splits marked in `swept`, if that is given. In `lockstep`, all the splits advance together.
     """
 
     X: Features
@@ -35,6 +37,7 @@ class Task:
     whole: tuple[int, ...] = ()
     sweep: tuple[Group, Sweep] | None = None
     swept: Bools | None = None
+    lockstep: bool = False
 
     @property
     def candidates(self) -> list[int]:
@@ -46,6 +49,10 @@ def make_tasks(job: Job, positions: Sequence[int], shortcuts: bool) -> list[Task
     plan, whole = make_plan(job.candidates, positions, shortcuts)
     tasks = [Task(job.data.X, Branch(), batch, (position,)) for position in whole for batch in _batches(job)]
     for X, root in _apply_fixed_maps(job, job.data.X, plan):
+        if (ours := root.take(ScoredPath)).candidates:  # they share an additive fit, so they stay together
+            together = can_go_in_lockstep(job)
+            batches = [range(len(job.splits))] if together else _batches(job)
+            tasks += [Task(X, ours, batch, lockstep=together) for batch in batches]
         tasks += _take_sweeps(job, X, root)
         tasks += [Task(X, part, batch) for part in root.parts() if part.candidates for batch in _batches(job)]
     return tasks

@@ -2,7 +2,7 @@
 
 import time
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress
@@ -16,6 +16,7 @@ from outsample.core.notes import Warned
 from outsample.core.outputs import Outputs, stack
 from outsample.core.step import Step
 from outsample.engine.job import Block, Job
+from outsample.engine.lockstep import in_lockstep
 from outsample.engine.plan import Branch, Group, refit_route
 from outsample.engine.tasks import Task
 from outsample.models.traits import is_vetted
@@ -32,6 +33,8 @@ def perform(job: Job, task: Task, todo: Bools | None = None) -> Iterator[Block]:
     A failure also covers the splits that are skipped because of it. `todo`, the task's candidates x its splits,
     marks what is wanted; work that it shares with the rest may bring more.
     """
+    if task.lockstep:
+        todo = yield from _together(job, task, todo)
     if task.sweep is None:
         yield from _split_by_split(job, task, task.splits, todo)
         return
@@ -62,6 +65,16 @@ def _split_by_split(job: Job, task: Task, splits: range, todo: Bools | None) -> 
                 block = replace(block, splits=range(index, splits.stop))
             if block is not None:
                 yield block
+
+
+def _together(job: Job, task: Task, todo: Bools | None) -> Generator[Block, None, Bools]:
+    """The blocks that lockstep gives. It returns what is left to do."""
+    todo = np.ones((len(task.candidates), len(task.splits)), dtype=bool) if todo is None else todo.copy()
+    wanted = set(compress(task.candidates, todo.all(axis=1)))
+    for block in in_lockstep(job, task.plan, [_Split(job, index).fold(task.X) for index in task.splits], wanted):
+        todo[np.isin(task.candidates, block.candidates)] = False
+        yield block
+    return todo
 
 
 def _unwanted(task: Task, index: int, todo: Bools | None) -> set[int]:
@@ -129,7 +142,7 @@ class _Split:
     def perform(self, task: Task) -> Iterator[Block]:
         if not self.skipped.issuperset(task.plan.candidates):
             memo = self.job.memo_of_splits.within(self.index)
-            yield from self._descend(task.plan, replace(self._fold(task.X), memo=memo))
+            yield from self._descend(task.plan, replace(self.fold(task.X), memo=memo))
         yield from (self.refit_whole(at, REFIT.name) for at in task.whole if at not in self.skipped)
 
     def refit_whole(self, position: int, route: str) -> Block:
@@ -139,10 +152,10 @@ class _Split:
             model = self.job.candidates[position].fit(fold.train, fold.target.labels[0], fold.weights, rows)
             return fold.ask(model)
 
-        folds = self._fold(self.job.data.X).each_target()
+        folds = self.fold(self.job.data.X).each_target()
         return self._attempt([position], route, lambda: stack([predict(fold) for fold in folds], axis=1))
 
-    def _fold(self, X: object) -> Fold:
+    def fold(self, X: object) -> Fold:
         job, data = self.job, self.job.data if X is self.job.data.X else replace(self.job.data, X=X)
         train, test = job.splits.train(self.index), job.splits.test(self.index)
         weights = None if data.weights is None else data.weights[train]

@@ -112,7 +112,9 @@ class Choice:
             raise unknown("candidate", candidate, names)
         position = names.index(candidate) if isinstance(candidate, str) else int(candidate)
         if np.isnan(self.evidence.rescored.cv[position]):
-            why = self.evidence.predictions.errors.get(position, f"its {self.evidence.metric.label} is undefined")
+            kept = self.evidence.predictions
+            why = kept.errors.get(position, f"its {self.evidence.metric.label} is undefined")
+            why = "it was dropped after the first folds" if position in kept.dropped else why
             raise InputError(f"`{names[position]}` has no score: {why}")
         return position
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from outsample.core.arrays import Bools, Floats
+from outsample.core.candidate import BLEND
 from outsample.core.dataset import Dataset
 from outsample.core.interval import Interval
 from outsample.core.notes import counted
@@ -66,6 +67,33 @@ def outlook(data: Dataset, design: Design) -> Iterator[str]:
 
 def locked_score(test: Estimate, n_rows: int) -> str:
     return f"On the {counted(n_rows, 'locked test row')} it scored {with_interval(test, test.confidence_level)}."
+
+
+def single_model(choice: Choice, candidates: Sequence[Entry]) -> Iterator[str]:
+    """When a blend wins: the best model that is no blend, and what it gives up."""
+    if candidates[choice.winner].family != BLEND or not candidates[choice.winner].named_family:
+        return
+    deciding = choice.deciding
+    order = _best_first(candidates, deciding.metric.sign * deciding.card.cv)
+    best = next((at for at in order if at != choice.winner), None)
+    if best is None:
+        return
+    own, blend = deciding.card.cv[[best, choice.winner]]
+    gap, size = deciding.metric.sign * (own - blend), number(abs(own - blend), 2)
+    if deciding.metric.range[0] == 0 and not deciding.metric.greater_is_better and blend > 0:
+        size = f"{number(100 * abs(gap) / blend, 2)}%"
+    yield (
+        f"The blend is a weighted mean of those models' predictions. The best single model is "
+        f"{candidates[best].in_words}, whose {deciding.metric.label} is {size} worse."
+    )
+
+
+def dropped(choice: Choice, candidates: Sequence[Entry]) -> Iterator[str]:
+    """The kinds of model that a race dropped altogether."""
+    kept = choice.evidence.predictions
+    running = {each.words for at, each in enumerate(candidates) if at not in kept.dropped}
+    if kinds := [words for words in dict.fromkeys(candidates[at].words for at in kept.dropped) if words not in running]:
+        yield f"Dropped as clearly worse after the first folds: {series(kinds)}."
 
 
 def rivals(

@@ -1,6 +1,7 @@
 """Choosing among a study's candidates on its rows: the step that nested intervals and checks repeat."""
 
 from collections import Counter
+from dataclasses import replace
 from typing import Any
 
 from outsample.core.errors import InputError, require_choice
@@ -16,8 +17,9 @@ from outsample.core.schemes import (
     make_splits,
     settle_scheme,
 )
-from outsample.evidence.choice import Choice, pick_winner
+from outsample.evidence.choice import Choice
 from outsample.evidence.evidence import Evidence, subject_of, without_features
+from outsample.fitting.contest import hold_contest
 from outsample.fitting.study import Study
 from outsample.metrics.rules import RULES
 from outsample.models.traits import shared_traits
@@ -40,12 +42,16 @@ def _most_folds(study: Study) -> int:
     return DEFAULT_FOLDS if traits.local else MOST_COSTLY_FOLDS if traits.costly else MOST_FOLDS
 
 
-def choose(study: Study, design: Design, rule: str = "best", *, keep_scores: bool = False) -> Choice:
+def choose(study: Study, design: Design, rule: str = "best", *, keep_scores: bool = False) -> tuple[Study, Choice]:
+    """The study with the candidates that the choice counts positions in, which may be fewer or more; and the choice."""
     require_choice("rule", rule, RULES)
-    evidence = evidence_from(study, design, study.predict(design.splits, keep_scores=keep_scores), study.names)
-    choice = pick_winner(evidence, rule, study.ranks, study.chosen_by)
-    require_a_score(study, choice.deciding.card.errors)
-    return choice
+    contest = hold_contest(study, design.splits, keep_scores)
+    evidence = evidence_from(study, design, contest.predictions, contest.study.names)
+    card = replace(evidence, metric=study.chosen_by).card if study.chosen_by else evidence.card
+    require_a_score(contest.study, card.errors)
+    settled = contest.rule(rule, card)
+    winner = int(settled.choose(card.metric.sign * card.cv))
+    return contest.won_by(winner), Choice(evidence, settled, winner, study.chosen_by)
 
 
 def evidence_from(study: Study, design: Design, predictions: Predictions, names: list[str]) -> Evidence:

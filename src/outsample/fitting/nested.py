@@ -18,8 +18,8 @@ from outsample.core.schemes import is_given
 from outsample.core.splits import Splits, from_pairs, listed
 from outsample.evidence.influence import unit_se
 from outsample.fitting.choice import choose, failure_notes, make_design, require_a_score
+from outsample.fitting.contest import Contest, settle, worth_fitting
 from outsample.fitting.study import Study
-from outsample.metrics.rules import Rule
 from outsample.metrics.scorecard import Scorecard
 
 
@@ -39,6 +39,7 @@ def inner_scheme(scheme: Any) -> Any:
 
 def score_tuned(study: Study, splits: Splits, tuning: Tuning) -> Scorecard:
     """A scorecard with one candidate: whichever each training set picks."""
+    study = study.afresh()
     if len(study.candidates) == 1:
         card = study.score(splits)
         require_a_score(study, card.errors)
@@ -52,13 +53,18 @@ def score_tuned(study: Study, splits: Splits, tuning: Tuning) -> Scorecard:
 def _one_split(study: Study, splits: Splits, index: int, tuning: Tuning) -> tuple[Predictions, dict[int, str]]:
     """The winner's predictions, and the candidates that failed in the choice."""
     train, test = splits.train(index), splits.test(index)
-    inner = replace(study.on(study.data.take(train)), metric=tuning.metric or study.metric, chosen_by=None)
-    choice = choose(inner, make_design(inner, _fitted_to(tuning.cv, inner.data.n_units)), tuning.rule)
-    winner = choice.winner
-    predictions = study.only([winner]).predict(listed(len(study.data), [train], [test]))
+    inner = replace(
+        study.on(study.data.take(train)), metric=tuning.metric or study.chosen_by or study.metric, chosen_by=None
+    )
+    inner, choice = choose(inner, make_design(inner, _fitted_to(tuning.cv, inner.data.n_units)), tuning.rule)
+    alone = replace(study, candidates=[inner.candidates[choice.winner]])
+    predictions = alone.predict(listed(len(study.data), [train], [test]))
     if predictions.errors:
-        raise InputError(f"`{study.names[winner]}` was chosen within a split, then failed: {predictions.errors[0]}")
-    return predictions, choice.evidence.card.errors
+        raise InputError(f"`{choice.name}` was chosen within a split, then failed: {predictions.errors[0]}")
+    places = {name: at for at, name in enumerate(study.names)}
+    return predictions, {
+        places[inner.names[at]]: why for at, why in choice.evidence.card.errors.items() if inner.names[at] in places
+    }
 
 
 def _fitted_to(cv: Any, n_units: int) -> Any:
@@ -74,7 +80,8 @@ Omitted = frozenset[int]
 
 def nested_estimate(study: Study, tuning: Tuning) -> tuple[float, float]:
     """The estimate and its standard error."""
-    rng = study.rng("nested")
+    rng, tuning = study.rng("nested"), replace(tuning, metric=tuning.metric or study.chosen_by)
+    study = worth_fitting(study)
     repeats = [_Repeat(study, tuning, Folds(FOLDS).make(study.data, rng)) for _ in range(REPEATS)]
     inner, inner_se, outer, outer_se = np.array([repeat.fold(k) for repeat in repeats for k in range(FOLDS)]).T
     usable = ~np.isnan(inner + inner_se + outer + outer_se)
@@ -121,30 +128,34 @@ class _Repeat:
         return self.tuning.metric or self.study.metric
 
     @cached_property
-    def _winners(self) -> dict[Omitted, int]:
+    def _winners(self) -> dict[Omitted, tuple[Contest, int]]:
         return {omitted: self._choose(omitted) for omitted in self._omissions if len(omitted) < 3}
 
-    def _choose(self, omitted: Omitted) -> int:
+    def _choose(self, omitted: Omitted) -> tuple[Contest, int]:
         if len(self.study.candidates) == 1:
-            return 0
-        parts = [(omitted | {j}, j) for j in range(FOLDS) if j not in omitted]
-        card = self._card(parts, slice(None), self._choosing_metric)
-        rule = Rule(self.tuning.rule, self.study.ranks, None if self.tuning.rule == "best" else card.se)
-        return int(rule.choose(card.metric.sign * card.cv))
+            return Contest(self.study, self._predictions, {}), 0
+        inner = replace(self.study, metric=self._choosing_metric)
+        contest = settle(inner, self._part([(omitted | {j}, j) for j in range(FOLDS) if j not in omitted]))
+        card = Scorecard(inner.data, inner.with_cut(contest.predictions), inner.metric)
+        return contest, int(contest.rule(self.tuning.rule, card).choose(card.metric.sign * card.cv))
 
     def _tuned(self, parts: list[tuple[Omitted, int]]) -> Scorecard:
-        winners = np.concatenate([np.full(self.folds.test_sizes[j], self._winners[omitted]) for omitted, j in parts])
-        return self._card(parts, winners[None], self.study.metric)
+        picked = []
+        for omitted, j in parts:
+            contest, winner = self._winners[omitted]
+            picked.append(contest.applied_to(self._part([(omitted, j)])).pick([winner]))
+        predictions = joined(picked, self._splits(parts))
+        return Scorecard(self.study.data, self.study.with_cut(predictions), self.study.metric)
 
-    def _card(self, parts: list[tuple[Omitted, int]], candidates: slice | Ints, metric: Metric) -> Scorecard:
-        """Score, for each part, the fit without its omitted folds on its fold `j`."""
-        slots = np.concatenate([self._slots(omitted, j) for omitted, j in parts])
-        tests = [self.folds.test(j) for _, j in parts]
-        every = self._predictions if isinstance(candidates, slice) else self._predictions.pick([candidates[0, 0]])
-        scores = None if self._predictions.scores is None else self._predictions.scores[candidates, slots]
-        splits = listed(len(self.study.data), (), tests)  # scoring reads only the test rows
-        picked = replace(every, splits=splits, values=self._predictions.values[candidates, slots], scores=scores)
-        return Scorecard(self.study.data, picked, metric)
+    def _part(self, parts: list[tuple[Omitted, int]]) -> Predictions:
+        """For each part, what the fit without its omitted folds predicted for its fold `j`."""
+        slots, every = np.concatenate([self._slots(omitted, j) for omitted, j in parts]), self._predictions
+        scores = None if every.scores is None else every.scores[:, slots]
+        return replace(every, splits=self._splits(parts), values=every.values[:, slots], scores=scores)
+
+    def _splits(self, parts: list[tuple[Omitted, int]]) -> Splits:
+        trains = [self._predictions.splits.train(self._omissions.index(omitted)) for omitted, _ in parts]
+        return listed(len(self.study.data), trains, [self.folds.test(j) for _, j in parts])
 
     def _slots(self, omitted: Omitted, j: int) -> Ints:
         start = self._predictions.splits.offsets[self._omissions.index(omitted)]

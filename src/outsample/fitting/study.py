@@ -31,6 +31,7 @@ from outsample.fitting.candidate_notes import candidate_notes
 from outsample.fitting.fit_params import read_fit_params, with_fit_params
 from outsample.fitting.locking import lock_rows
 from outsample.fitting.timing import hide_time, settle_timing, timing_notes, with_timeline
+from outsample.metrics.builtin import LOG_LOSS
 from outsample.metrics.cuts import Cutting
 from outsample.metrics.lookup import find_metric, settle_metric
 from outsample.metrics.scorecard import Scorecard
@@ -62,7 +63,8 @@ class Study:
     """Settled arguments. `data` excludes the `locked` test rows. `folds` is how many `cv="auto"` should use.
 
     `chosen_by` is the metric that picks the winner, where that is not the one reported. `cutting` says how the scores
-    for two classes become labels, in every fit of the study.
+    for two classes become labels, in every fit of the study. With `is_auto`, a choice races and blends the families.
+    After a choice, `candidates` are those that it tried and made, and `entered` those that it began with.
     """
 
     data: Dataset
@@ -77,6 +79,8 @@ class Study:
     memo: Memo = FORGETFUL
     chosen_by: Metric | None = None
     cutting: Cutting | None = None
+    is_auto: bool = False
+    entered: Sequence[Candidate] | None = None
 
     @property
     def names(self) -> list[str]:
@@ -100,11 +104,21 @@ class Study:
 
     def only(self, positions: Sequence[int]) -> "Study":
         """The same study with some of the candidates."""
-        return replace(self, candidates=[self.candidates[position] for position in positions], memo=FORGETFUL)
+        return replace(
+            self,
+            candidates=[self.candidates[position] for position in positions],
+            memo=FORGETFUL,
+            is_auto=False,
+            entered=None,
+        )
 
     def remembering(self) -> "Study":
         """The same study, whose jobs keep for each other the work that depends on no target."""
         return replace(self, memo=Memo())
+
+    def afresh(self) -> "Study":
+        """The study as it was before any choice, for making one again."""
+        return self if self.entered is None else replace(self, candidates=self.entered, entered=None)
 
     def job(self, splits: Splits, *, targets: Array | None = None, keep_scores: bool = False) -> Job:
         """Class scores are asked for when the metric needs them, or with `keep_scores`."""
@@ -113,7 +127,10 @@ class Study:
         return Job(self.data, self.candidates, splits, "probabilities" if scored else None, targets, memo=self.memo)
 
     def predict(self, splits: Splits, *, targets: Array | None = None, keep_scores: bool = False) -> Predictions:
-        predictions = cross_predict(self.job(splits, targets=targets, keep_scores=keep_scores), self.options)
+        job = self.job(splits, targets=targets, keep_scores=keep_scores)
+        return self.with_cut(cross_predict(job, self.options), targets)
+
+    def with_cut(self, predictions: Predictions, targets: Array | None = None) -> Predictions:
         if self.cutting is None or self.metric.uses_scores:
             return predictions
         return self.cutting.applied(Scorecard(self.data, predictions, self.metric, targets))
@@ -155,6 +172,8 @@ def prepare(
     data = hide_time(with_timeline(data, timing, X), timing)
     notes += timing_notes(data, timing, shared.get("trend"), any(isinstance(entry, str) for _, entry in entries))
     data, locked, lock_notes = lock_rows(data, test, stream(seed, "test"), shared, X)
+    # Accuracy is too coarse to choose on. The user's own estimators may give no probabilities, and our families all do.
+    chosen_by = LOG_LOSS if metric is None and data.task == "classification" and only_families else None
     metric = settle_metric(metric, data.target)
     candidates, model_notes, folds = _candidates(entries, data, metric, seed)
     candidates, param_notes = with_fit_params(candidates, read_fit_params(params, fit_params, X), data)
@@ -162,7 +181,19 @@ def prepare(
     options = Options(
         shared.get("shortcuts", True), shared.get("n_jobs"), shared.get("checkpoint"), shared.get("progress")
     )
-    return Study(data, candidates, metric, seed, level, options, tuple(notes), locked, folds)
+    return Study(
+        data,
+        candidates,
+        metric,
+        seed,
+        level,
+        options,
+        tuple(notes),
+        locked,
+        folds,
+        chosen_by=chosen_by,
+        is_auto=any(entry == "auto" for _, entry in entries),
+    )
 
 
 def check_level(level: Any) -> float:

@@ -12,15 +12,19 @@ ROUNDING = 1e-11  # relative; scores that differ by less are equal, whichever ro
 
 @dataclass(frozen=True, eq=False)
 class Rule:
-    """A rule, with each candidate's rank from simplest and its standard error (not needed by "best")."""
+    """A rule, with each candidate's rank from simplest and its standard error (not needed by "best").
+
+    `allowances` are taken off the losses, so that a simple candidate wins when it is about as good.
+    """
 
     name: str
     ranks: Ints
     se: Floats | None = None
+    allowances: Floats | None = None
 
     def choose(self, losses: Floats) -> Ints:
         """The chosen position along the last axis, where smaller is better and NaN cannot win."""
-        losses = np.where(np.isnan(losses), np.inf, losses)
+        losses = np.where(np.isnan(losses), np.inf, losses if self.allowances is None else losses - self.allowances)
         least = losses.min(axis=-1, keepdims=True)
         best = self._simplest(losses <= least + ROUNDING * np.abs(least))
         if self.name == "best" or self.se is None:

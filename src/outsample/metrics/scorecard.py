@@ -96,7 +96,7 @@ class Scorecard:
                 f"The {self.metric.label} compares rows within a test fold, and no fold holds two classes. "
                 "Use fewer folds (not leave-one-out), or another metric."
             )
-        return _weighted_mean(self.fold_scores, self.fold_weights)
+        return self._masked(_weighted_mean(self.fold_scores, self.fold_weights))
 
     @cached_property
     def folds_with_pairs(self) -> Array:
@@ -106,7 +106,11 @@ class Scorecard:
     @cached_property
     def fold_scores(self) -> Floats:
         """Candidates x splits. NaN where a fold has no score of its own."""
-        return self._masked(self._score_runs(self.splits.offsets, self.row_weights))
+        scores = self._score_runs(self.splits.offsets, self.row_weights)
+        masked = self._masked(scores)
+        for position, count in self.predictions.dropped.items():
+            masked[position, :count] = scores[position, :count]
+        return masked
 
     @cached_property
     def se(self) -> Floats:
@@ -121,13 +125,17 @@ class Scorecard:
         spread = _weighted_mean((scores - _weighted_mean(scores, weights)[..., None]) ** 2, weights)
         with np.errstate(divide="ignore", invalid="ignore"):
             variance = spread / (np.isfinite(scores).sum(axis=-1) - 1)
-        return np.sqrt(_weighted_mean(variance, np.ones(self.splits.repeats)))
+        return self._masked(np.sqrt(_weighted_mean(variance, np.ones(self.splits.repeats))))
 
     @cached_property
     def errors(self) -> dict[int, str]:
-        """Why each candidate with no score has none."""
+        """Why each candidate with no score has none, unless a race dropped it."""
         unscored = np.flatnonzero(np.isnan(self.cv).reshape(len(self), -1).any(axis=1)).tolist()
-        return {position: self.predictions.errors.get(position) or self._why(position) for position in unscored}
+        return {
+            position: self.predictions.errors.get(position) or self._why(position)
+            for position in unscored
+            if position not in self.predictions.dropped
+        }
 
     def _why(self, position: int) -> str:
         if self.metric.needs == "probabilities" and not self.predictions.probabilistic[position]:
@@ -140,7 +148,7 @@ class Scorecard:
 
     def _masked(self, scores: Floats) -> Floats:
         scores = np.where(np.isfinite(scores), scores, np.nan)
-        scores[list(self.predictions.errors)] = np.nan
+        scores[[*self.predictions.errors, *self.predictions.dropped]] = np.nan
         if self.metric.needs == "probabilities":
             scores[~self.predictions.probabilistic] = np.nan
         if self.metric.ranks_rows:  # one unscored fold must not pass for a fold without pairs

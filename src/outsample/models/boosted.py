@@ -17,10 +17,11 @@ from outsample.models.traits import TREE_ENSEMBLE
 
 _OBJECTIVES = {"squared_error": "l2", "log_squared_error": "l2", "absolute_error": "l1"}
 # One thread and one way to build histograms, so that the trees are the same on any machine.
-_FIXED = {"num_threads": 1, "deterministic": True, "force_row_wise": True, "verbosity": -1, "metric": "none"}
+_FIXED = {"num_threads": 1, "deterministic": True, "force_col_wise": True, "verbosity": -1, "metric": "none"}
 _CATEGORIES = {"min_data_per_group": 50, "cat_smooth": 20, "max_cat_threshold": 8}
 START_SHARE = 0.6  # of the additive effects: trees can add the rest, but cannot undo what is wrong in a few rows
 SMALL_ROWS, SMALL_BINS, BINS = 3_000, 63, 127
+BINNING_ROWS, ROUNDS_A_SAMPLE = 30_000, 5
 
 
 @cache
@@ -95,6 +96,7 @@ class _Boosted(Scored):
     num_leaves: int
     min_samples_leaf: int
     max_features: float
+    max_samples: int | None
     reg_lambda: float
     extra_trees: bool
     random_state: int | None
@@ -147,9 +149,12 @@ class _Boosted(Scored):
             "feature_fraction_bynode": self.max_features,
             "extra_trees": self.extra_trees,
             "max_bin": SMALL_BINS if training.weights.sum() < SMALL_ROWS else BINS,
+            "bin_construct_sample_cnt": BINNING_ROWS,
             "poisson_max_delta_step": 0.1,
             "seed": int(np.random.default_rng(self.random_state).integers(2**31 - 1)),
         }
+        if self.max_samples is not None and self.max_samples < len(training.X):
+            settings |= {"bagging_fraction": self.max_samples / len(training.X), "bagging_freq": ROUNDS_A_SAMPLE}
         return _Growth(training, start.scores(training.X), settings | _CATEGORIES | _FIXED)
 
 
@@ -170,6 +175,7 @@ class BoostedRegressor(ScoredRegressor, _Boosted):
     learning_rate, num_leaves, reg_lambda, extra_trees : as in LightGBM.
     min_samples_leaf : about the least weight in a leaf, in rows.
     max_features : the share of the columns that each split chooses from.
+    max_samples : about the most rows that a tree is grown on. By default all.
     random_state : int, optional
     loss : {"squared_error", "absolute_error", "poisson", "log_squared_error"}
     categories, drifting, unit_weight : as for `AdditiveRegressor`.
@@ -184,6 +190,7 @@ class BoostedRegressor(ScoredRegressor, _Boosted):
         num_leaves: int = 12,
         min_samples_leaf: int = 8,
         max_features: float = 0.6,
+        max_samples: int | None = None,
         reg_lambda: float = 3.0,
         extra_trees: bool = False,
         random_state: int | None = None,
@@ -198,6 +205,7 @@ class BoostedRegressor(ScoredRegressor, _Boosted):
         self.num_leaves = num_leaves
         self.min_samples_leaf = min_samples_leaf
         self.max_features = max_features
+        self.max_samples = max_samples
         self.reg_lambda = reg_lambda
         self.extra_trees = extra_trees
         self.random_state = random_state
@@ -219,6 +227,7 @@ class BoostedClassifier(ScoredClassifier, _Boosted):
         num_leaves: int = 12,
         min_samples_leaf: int = 8,
         max_features: float = 0.6,
+        max_samples: int | None = None,
         reg_lambda: float = 3.0,
         extra_trees: bool = False,
         random_state: int | None = None,
@@ -232,6 +241,7 @@ class BoostedClassifier(ScoredClassifier, _Boosted):
         self.num_leaves = num_leaves
         self.min_samples_leaf = min_samples_leaf
         self.max_features = max_features
+        self.max_samples = max_samples
         self.reg_lambda = reg_lambda
         self.extra_trees = extra_trees
         self.random_state = random_state

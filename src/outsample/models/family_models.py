@@ -31,7 +31,7 @@ from outsample.models.preparation import Preparation, Steps
 
 NEIGHBOURS = (1, 2, 3, 5, 7, 10, 15, 20, 30, 50, 70, 100)
 DEPTHS = (1, 2, 3, 4, 6, 9)
-FOREST_TREES = 100
+FOREST_TREES = (50, 75, 100)
 BOOSTING_ROUNDS = (5, 10, 15, *range(20, 201, 10))
 NEWTON_COEFFICIENTS = 400  # above this, forming the Hessian costs more than it saves
 SPARSE_COMPONENTS = 50
@@ -41,13 +41,12 @@ UNPENALISED_C = 1e4
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """What the grids are suited to. `most_trees` and `rows_a_tree` are how "auto" makes ensembles smaller."""
+    """What the grids are suited to. `most_trees` is how "auto" shortens boosting."""
 
     data: Dataset
     metric: Metric
     preparation: Preparation
     most_trees: int = 1000
-    rows_a_tree: int | None = None
 
     @property
     def classifies(self) -> bool:
@@ -180,10 +179,7 @@ def forest(problem: Problem) -> Grid:
         model = RandomForestClassifier()
     else:
         model = RandomForestRegressor(max_features="sqrt" if problem.width > 200 else 0.5 if problem.width > 4 else 1.0)
-    if problem.rows_a_tree:
-        model.set_params(max_samples=problem.rows_a_tree)
-    most = min(FOREST_TREES, problem.most_trees)
-    return problem.grid("forest", "a random forest", model, n_estimators=[most // 2, 3 * most // 4, most])
+    return problem.grid("forest", "a random forest", model, n_estimators=FOREST_TREES)
 
 
 def boosting(problem: Problem) -> Grid:

@@ -14,6 +14,11 @@ from outsample.models.traits import traits_of
 SUFFIX = "+trend"
 
 
+def plain_family(family: str) -> str:
+    """The same family without the trend. The last values are kinds of baseline."""
+    return "baseline" if family.startswith("last-") else family.removesuffix(SUFFIX)
+
+
 def seeing_time(data: Dataset) -> Dataset | None:
     """The data with its times among the columns in use, if it is to be tried both ways."""
     line = data.timeline

@@ -80,8 +80,8 @@ def lightgbm(problem: Problem) -> Grid:
     return _boosted(problem, "lightgbm", "gradient boosting by LightGBM", loss, max_features=0.5)
 
 
-def boosted_additive(problem: Problem) -> Grid:
-    settings = {"start": "additive", "extra_trees": True, "max_features": 1.0}
+def boosted_additive(problem: Problem, **changes: Any) -> Grid:
+    settings = {"start": "additive", "extra_trees": True, "max_features": 1.0} | changes
     return _boosted(problem, "boosted-additive", "a boosted additive model", suited_loss(problem), **settings)
 
 
@@ -95,7 +95,7 @@ def _boosted(problem: Problem, name: str, words: str, loss: str, **settings: Any
 
 
 def stand_in_notes(names: Collection[str]) -> list[Note]:
-    if NEED_LIGHTGBM.isdisjoint(names) or not (problem := lightgbm_problem()):
+    if {"auto", *NEED_LIGHTGBM}.isdisjoint(names) or not (problem := lightgbm_problem()):
         return []
     return [Note("no_lightgbm", f"`boosting` stood in for LightGBM, which may do better. {problem}.", "verdict")]
 

@@ -8,7 +8,7 @@ from outsample.core.errors import InputError, listing
 
 _KERNELS = ("ConstantKernel", "DotProduct", "Matern", "Product", "RBF", "Sum", "WhiteKernel")
 _BOOSTERS = ("catboost.core.CatBoost", "lightgbm.sklearn.LGBM", "xgboost.sklearn.XGB", "xgboost.sklearn.XGBRF")
-_OWN_MODELS, _TASKS = ("Additive", "Boosted", "Kernel"), ("Classifier", "Regressor")
+_OWN_MODELS, _TASKS = ("Additive", "Blend", "Boosted", "Kernel"), ("Classifier", "Regressor")
 
 # A recipe may name scikit-learn's estimators and these.
 BUILDING_BLOCKS = frozenset(
@@ -17,6 +17,7 @@ BUILDING_BLOCKS = frozenset(
         "outsample.core.boosters.EncodedBooster",
         *(f"outsample.models.{name.lower()}.{name}{task}" for name in _OWN_MODELS for task in _TASKS),
         "outsample.models.best_subset.BestSubsetRegressor",
+        "outsample.models.calibrated.Calibrated",
         "outsample.models.codes.Codes",
         "outsample.models.columns.Columns",
         "outsample.models.guess.GuessClassifier",

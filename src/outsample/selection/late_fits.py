@@ -247,7 +247,9 @@ class LateFits:
         yield from (each.reading for each in self.subgroups if each.table["worse"].any())
         if self.beats_baseline and (columns := leaned_on(self.fitted)):
             yield f"It leans most on {series([f'`{name}`' for name in columns])}."
+        yield from verdict.single_model(self.choice, self.candidates)
         yield from verdict.rivals(self.candidates, self._losses, self._tied, self.winner)
+        yield from verdict.dropped(self.choice, self.candidates)
 
 
 def _entry(candidate: Candidate, varied: dict[str, str]) -> Entry:

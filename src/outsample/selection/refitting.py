@@ -55,7 +55,8 @@ def refit(source: Source, X: Any, y: Any, options: dict[str, Any]) -> Source:
     design = make_design(study, options.get("cv", _scheme(source, found)))
     present = set(map(str, column_names(X)))
     by = read_by([each.column for each in found.subgroups if each.column in present] or None, X, study.data)
-    return LateFits(crown(study, design, choose(study, design, keep_scores=True)), by=by)
+    study, choice = choose(study, design, keep_scores=True)
+    return LateFits(crown(study, design, choice), by=by)
 
 
 def _fit_params(source: Source, options: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:

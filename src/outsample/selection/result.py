@@ -25,6 +25,7 @@ from outsample.evidence.findings import Importance
 from outsample.evidence.paired import Comparison
 from outsample.fitting.importance import KINDS, importance
 from outsample.fitting.study import check_level
+from outsample.metrics.builtin import PROBABILITY_CLIP
 from outsample.predicting.coverage import Coverage, coverage
 from outsample.predicting.margins import certain_members
 from outsample.predicting.model import FittedModel
@@ -137,6 +138,8 @@ class Selection(Judgement):
         predictions = self.fitted.predictions(self.fitted.features(X))
         if predictions.scores is None or not predictions.probabilistic[0]:
             raise InputError(f"`{self.best}` gives no probabilities. Use `predict`.")
+        if self._found.candidates[self._found.winner].named_family:  # logistic regression can round to 0
+            return np.clip(predictions.scores[0], PROBABILITY_CLIP, 1 - PROBABILITY_CLIP)
         return predictions.scores[0]
 
     def caution(self, X: Any) -> Array:

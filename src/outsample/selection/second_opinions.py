@@ -13,6 +13,7 @@ from outsample.checks.follow_up import CENSORING, follow_up_columns, follow_up_w
 from outsample.checks.giveaways import giveaway_columns, giveaway_words
 from outsample.checks.suspects import Suspects, possible_groups, possible_times
 from outsample.checks.table import named
+from outsample.core.candidate import BLEND
 from outsample.core.errors import InputError
 from outsample.core.features import Features, is_frame, private_copy, take_columns, take_rows
 from outsample.core.folds import Folds
@@ -25,15 +26,15 @@ from outsample.fitting.choice import choose, make_design
 from outsample.fitting.crowding import with_crowding
 from outsample.fitting.study import Study
 from outsample.metrics.builtin import MAE
-from outsample.models.log_target import PREFIX
+from outsample.models.traits import shared_traits
 from outsample.render.text import figures, number, rounded
 from outsample.selection.grid_edges import edge_notes, error_size
 
 FEWEST_FOLDS, MOST_FOLDS = 3, 5
 STANDARD_ERRORS = 2
 LEAST_WORSENING = 1.15  # times the error
+LEAST_GLIMPSE = 0.12  # of the error
 GIVEAWAY_WORSENING = 2.0
-LEAST_SHORTFALL = 0.05
 MOST_HEAVY, ROWS_PER_HEAVY = 5, 50
 
 
@@ -41,7 +42,7 @@ def second_opinions(study: Study, design: Design, choice: Choice) -> list[Note]:
     """Notes on columns that give the target away, rows that sway the score, hidden groups, and the grid."""
     study = replace(study, locked=None, options=replace(study.options, checkpoint=None))
     notes: list[Note] = []
-    for opinion in (_giveaway, _follow_up, _heavy_rows, _other_groups, _retransformation):
+    for opinion in (_giveaway, _follow_up, _heavy_rows, _other_groups):
         # A question that these rows cannot answer is no reason to withhold the main result.
         with suppress(InputError):
             notes.extend(opinion(study, design, choice))
@@ -76,7 +77,7 @@ def _follow_up(study: Study, design: Design, choice: Choice) -> Iterator[Note]:
 
 def _without(study: Study, design: Design, choice: Choice, columns: list[Hashable]) -> tuple[Study, Choice]:
     blinded = study.on(replace(study.data, X=_flattened(study.data.X, columns)))
-    return blinded, choose(blinded, design, choice.rule.name)
+    return choose(blinded, design, choice.rule.name)
 
 
 def _heavy_rows(study: Study, design: Design, choice: Choice) -> Iterator[Note]:
@@ -148,24 +149,27 @@ def _first_worse(
     if is_given(design.scheme):
         return None
     for name, data in suspects:
+        if not _may_be_worse(study.on(data), choice, scheme):
+            continue
         alone = study.only([choice.winner]).on(data)
-        other = choose(alone, make_design(alone, scheme))
+        alone, other = choose(alone, make_design(alone, scheme))
         if _clearly_worse(study.metric, choice, other, LEAST_WORSENING):
             return name, f"the {study.metric.label} is {_score(alone, other)}, not {_score(study, choice)}"
     return None
 
 
-def _retransformation(study: Study, design: Design, choice: Choice) -> Iterator[Note]:
-    """A model of the logarithm predicts typical values, which lie below the mean of a skewed target."""
+def _may_be_worse(study: Study, choice: Choice, scheme: Folds | Forward) -> bool:
+    """A quick look for a costly winner. It trains on fewer rows, which can only overstate the worsening."""
     card, winner = choice.evidence.card, study.candidates[choice.winner]
-    if winner.named_family and winner.family.startswith(PREFIX):
-        totals = np.average([card.predictions.values[choice.winner], card.target.values], 1, card.row_weights)
-        if totals[0] <= (1 - LEAST_SHORTFALL) * totals[1]:
-            message = (
-                f"The model predicts typical values, which add up to {1 - totals[0] / totals[1]:.0%} less than the "
-                "true ones. Do not use it for totals."
-            )
-            yield Note("retransformation", message)
+    if not winner.named_family or not shared_traits([winner]).costly:
+        return True
+    members = [at for at, each in enumerate(study.candidates) if each.family != BLEND and not np.isnan(card.cv[at])]
+    losses = choice.deciding.metric.sign * choice.deciding.card.cv
+    position = min(members, key=lambda at: losses[at]) if members and winner.family == BLEND else choice.winner
+    alone = study.only([position])
+    score = alone.score(make_design(alone, Forward(1) if isinstance(scheme, Forward) else Folds(2)).splits).cv[0]
+    usual = float(card.cv[position])
+    return not study.metric.sign * (score - usual) < LEAST_GLIMPSE * error_size(study.metric, usual)
 
 
 def _folds(design: Design) -> int:

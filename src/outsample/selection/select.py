@@ -161,7 +161,7 @@ def select(
         subgroups.append(label_rows(name, data.units + 1 if are_people(name, aside[name]) else aside[name], data))
     design = make_design(study, cv)
     cells = len(study.candidates) * len(design.splits.test_rows) * study.data.target.n_classes
-    choice = choose(study, design, rule, keep_scores=cells <= MOST_SCORES_KEPT)
+    study, choice = choose(study, design, rule, keep_scores=cells <= MOST_SCORES_KEPT)
     if time is None and is_frame(table) and (worse := worse_in_future(study, design, choice)):
         with suppress(InputError):  # such as for blank dates, or an interval that cannot honour time
             return select(**arguments | {"time": found_time(table, *worse)})

@@ -11,6 +11,7 @@ from outsample.core.step import Step
 from outsample.models.additive import AdditiveClassifier, AdditiveRegressor
 from outsample.models.boosted import BoostedClassifier, BoostedRegressor
 from outsample.models.kernel import KernelClassifier, KernelRegressor
+from outsample.models.scored.threads import one_blas_thread
 from outsample.shortcuts.counts import require_count
 from outsample.shortcuts.protocol import ANY, NUMBER, Declined, Fold, OneTargetShortcut
 
@@ -32,7 +33,8 @@ class ScoredPath(OneTargetShortcut):
 
     def predict_one(self, steps: Sequence[Step], fold: Fold) -> Outputs:
         values, order = np.unique([step[step.template.estimator.varied] for step in steps], return_inverse=True)
-        found = list(stages(steps[0], values.tolist(), fold))
+        with one_blas_thread():
+            found = list(stages(steps[0], values.tolist(), fold))
         return stack([found[at] for at in order], axis=0)
 
 

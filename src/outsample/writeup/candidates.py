@@ -18,12 +18,12 @@ from outsample.writeup.plots import CHOSEN, MOST_POINTS, TIED, WORSE, plot_named
 
 MOST_NAMED = 15
 MOST_FAMILIES = 10
-FAILED = "failed"
+FAILED, DROPPED = "failed", "dropped"
 
 
 def candidates(findings: Findings, choice: Choice) -> Iterator[Block]:
     table, metric = _ranked(findings, choice), choice.evidence.metric
-    scored = table[table["standing"] != FAILED]
+    scored = table[table["cv"].notna()]
     yield Text(_counts(table))
     scale = (metric.label, findings.baseline.value, metric.sign)
     caption = "Cross-validated score ± one standard error."
@@ -76,10 +76,11 @@ def training(findings: Findings, choice: Choice) -> Iterator[Block]:
 def _ranked(findings: Findings, choice: Choice) -> pd.DataFrame:
     """From the best score down, with each candidate's `family` and `standing`."""
     entries, table = findings.candidates, findings.table
-    reasons = [table.index == findings.winner, table["cv"].isna(), table["tied"]]
+    dropped = table.index.isin(choice.evidence.predictions.dropped)
+    reasons = [table.index == findings.winner, dropped, table["cv"].isna(), table["tied"]]
     table = table.assign(
         family=[candidate.words for candidate in entries],
-        standing=np.select(reasons, [CHOSEN, FAILED, TIED], WORSE),
+        standing=np.select(reasons, [CHOSEN, DROPPED, FAILED, TIED], WORSE),
     )
     return table.iloc[np.lexsort(([entry.rank for entry in entries], choice.evidence.metric.sign * table["cv"]))]
 
@@ -95,6 +96,7 @@ def _counts(table: pd.DataFrame) -> str:
         return "There was one candidate, so nothing was chosen."
     found = table["standing"].value_counts()
     verbs = {TIED: (f"is {TIED}", f"are {TIED}"), WORSE: ("is worse", "are worse"), FAILED: (FAILED, FAILED)}
+    verbs[DROPPED] = ("was dropped after the first folds", "were dropped after the first folds")
     parts = [counted(found[standing], *forms) for standing, forms in verbs.items() if standing in found]
     return (
         f"Besides the one chosen: {', '.join(parts)}. A candidate counts as worse only when its gap to the best, on "

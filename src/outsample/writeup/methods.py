@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 
+from outsample.core.candidate import BLEND
 from outsample.core.notes import counted
 from outsample.evidence.calibration import calibration
 from outsample.evidence.choice import Choice
@@ -62,6 +63,8 @@ def _selection(findings: Findings, choice: Choice) -> Iterator[str]:
     rule, winner = choice.rule.name, findings.candidates[findings.winner].in_words
     order = "" if rule == "best" else ", taking kinds of model in the order listed and settings by their flexibility"
     metric = "" if choice.chosen_by is None else f", scoring by the {choice.chosen_by.label} for this purpose"
+    if choice.rule.allowances is not None:
+        order = ", or a simpler one that came within a standard error and 2% of its mean loss"
     yield f"We chose {_RULES[rule]}{order}{metric}. This was {winner}, which we refitted {refit}."
 
 
@@ -89,6 +92,13 @@ def _candidates(findings: Findings, choice: Choice) -> Iterator[str]:
         yield f"We compared {len(candidates):,} candidate models: {series(kinds)}."
     if failed := int(findings.table["error"].notna().sum()):
         yield f"Of these, {failed:,} could not be fitted or scored and {'was' if failed == 1 else 'were'} excluded."
+    if dropped := choice.evidence.predictions.dropped:
+        yield f"After the first folds we dropped {counted(len(dropped), 'candidate')} as clearly worse."
+    if any(candidate.named_family and candidate.family == BLEND for candidate in candidates) and len(candidates) > 1:
+        yield (
+            "The blend was a weighted mean of the best candidate of each kind, with weights from greedy selection "
+            "(Caruana et al., 2004); each fold was scored with weights learnt on other folds."
+        )
     built_in = [candidate.named_family for candidate in candidates]
     if any(built_in):
         whose = "" if all(built_in) else " of outsample's built-in models"

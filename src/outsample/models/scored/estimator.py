@@ -13,6 +13,7 @@ from sklearn.utils.validation import _check_sample_weight, check_is_fitted, vali
 from outsample.core.arrays import Array, Floats
 from outsample.core.features import Features
 from outsample.models.scored.response import class_response, number_response
+from outsample.models.scored.threads import one_blas_thread
 from outsample.models.scored.training import Training, distinct_rows
 
 _NUMBERS: dict[str, Any] = {"dtype": np.float64, "ensure_all_finite": "allow-nan"}
@@ -66,7 +67,8 @@ class Scored(BaseEstimator, ABC):
         self.n_features_in_, self.response_ = training.X.shape[1], training.response
         if training.classes is not None:
             self.classes_ = training.classes
-        self.factor_ = self._fit(training)
+        with one_blas_thread():
+            self.factor_ = self._fit(training)
         return self
 
     @abstractmethod

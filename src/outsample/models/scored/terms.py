@@ -154,7 +154,7 @@ def _number(X: Floats, column: int, weights: Floats, ramps: int) -> Number | Non
 
 
 def _straight(number: Number) -> Number:
-    return Number(number.column, number.knots[[0, -1]], number.centre, number.spread, number.has_blanks)
+    return replace(number, knots=number.knots[[0, -1]])
 
 
 def _association(number: Number, X: Floats, encoded: Floats, weights: Floats) -> float:

@@ -11,6 +11,7 @@ from outsample.core.errors import InputError, require_count
 from outsample.core.metric import Metric
 from outsample.core.notes import Note
 from outsample.fitting.choice import failure_notes, require_a_score
+from outsample.fitting.contest import worth_fitting
 from outsample.fitting.study import Shared, Study, check_shared, prepare
 from outsample.metrics.builtin import ACCURACY, ERROR_RATE, MSE, RMSE
 from outsample.metrics.lookup import find_metric
@@ -119,7 +120,7 @@ def bias_variance(
         raise InputError(f"`{find_metric(metric).name}` has no bias and variance. Use `mse` or `error_rate`.")
     with np.errstate(invalid="ignore", over="ignore"):  # failed candidates hold NaN
         if simulator is None:
-            return _on_data(_with_loss(prepare(models, X, y, cv=as_cv(resamples), **shared)), resamples)
+            return _on_data(_with_loss(worth_fitting(prepare(models, X, y, cv=as_cv(resamples), **shared))), resamples)
         require_count("With a simulator, `resamples`", resamples, 2)
         simulation = simulate(models, simulator, n, test_size, **shared)
         return _on_simulator(replace(simulation, study=_with_loss(simulation.study)), resamples)

@@ -16,6 +16,7 @@ from outsample.core.predictions import Predictions
 from outsample.core.seeds import as_seed, stream
 from outsample.core.splits import listed
 from outsample.core.target import Target, extend_target
+from outsample.fitting.contest import worth_fitting
 from outsample.fitting.study import Shared, Study, prepare
 from outsample.studies.batches import batches
 
@@ -61,6 +62,7 @@ def simulate(models: Any, simulator: Simulator, n: int, test_size: int, **shared
     require_count("`test_size`", test_size, 2)
     shared["rng"] = seed = as_seed(shared.get("rng", 0))
     study = prepare(models, *_sample(simulator, n, seed, "set 0"), cv="loo", **{**shared, "as_is": True})  # type: ignore[arg-type]
+    study = worth_fitting(study)
     if study.data.pairwise:
         raise InputError("A simulator gives features, so it cannot serve an estimator with a precomputed kernel.")
     X, y = _sample(simulator, test_size, seed, "test rows")

@@ -10,6 +10,7 @@ from outsample.core.metric import Metric
 from outsample.core.notes import Note
 from outsample.core.splits import all_rows
 from outsample.fitting.choice import failure_notes, require_a_score
+from outsample.fitting.contest import worth_fitting
 from outsample.fitting.study import Shared, check_shared, prepare
 from outsample.metrics.baseline import guess
 from outsample.metrics.rules import Rule
@@ -84,7 +85,7 @@ def bootstrap_error(models: Any, X: Any, y: Any, *, resamples: Any = 200, **shar
     True
     """
     check_shared("bootstrap_error", shared)
-    study = prepare(models, X, y, cv=as_cv(resamples), **shared)
+    study = worth_fitting(prepare(models, X, y, cv=as_cv(resamples), **shared))
     data, metric = study.data, study.metric
     fits = bootstrap_fits(study, resamples, "bootstrap_error")
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):  # failed candidates hold NaN

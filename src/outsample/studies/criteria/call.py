@@ -15,6 +15,7 @@ from outsample.core.notes import Note
 from outsample.core.seeds import as_seed
 from outsample.core.splits import all_rows
 from outsample.fitting.choice import require_a_score
+from outsample.fitting.contest import worth_fitting
 from outsample.fitting.study import Shared, Study, prepare
 from outsample.metrics.builtin import ERROR_RATE, MSE
 from outsample.metrics.information import Fit, comparable, criteria_columns, least_biased, residual_variance
@@ -87,9 +88,9 @@ def criteria(
 
 
 def _independent_rows(models: Any, X: Any, y: Any, shared: Shared) -> Study:
-    study = prepare(models, X, y, **shared)
+    study = worth_fitting(prepare(models, X, y, **shared))
     if (found := study.data).groups is not None:  # the data checks found them
-        study = prepare(models, X, y, **{**shared, "groups": False})  # type: ignore[arg-type]
+        study = worth_fitting(prepare(models, X, y, **{**shared, "groups": False}))  # type: ignore[arg-type]
         data = replace(study.data, groups=true_copies(found))
         study = replace(study, data=data, notes=(*study.notes, DEPENDENT_ROWS))
     loss = MSE if study.data.task == "regression" else ERROR_RATE

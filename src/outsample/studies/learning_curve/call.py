@@ -12,6 +12,7 @@ from outsample.core.notes import Note
 from outsample.core.schemes import Design
 from outsample.core.splits import Complements, Splits
 from outsample.fitting.choice import failure_notes, make_design, require_a_score
+from outsample.fitting.contest import worth_fitting
 from outsample.fitting.study import Shared, Study, check_shared, prepare
 from outsample.metrics.builtin import UNIT
 from outsample.metrics.rules import Rule
@@ -198,7 +199,7 @@ def learning_curve(
     [20, 40, 80]
     """
     check_shared("learning_curve", shared)
-    study = prepare(models, X, y, cv=cv, **shared)
+    study = worth_fitting(prepare(models, X, y, cv=cv, **shared))
     return trace_curve(study, make_design(study, cv), sizes)
 
 

@@ -16,6 +16,7 @@ from outsample.core.schemes import Design
 from outsample.core.splits import all_rows
 from outsample.evidence.choice import Choice
 from outsample.fitting.choice import choose, failure_notes, make_design
+from outsample.fitting.contest import is_calibrated, is_raced
 from outsample.fitting.study import Shared, Study, check_shared, prepare
 from outsample.metrics.builtin import mean_where_defined
 from outsample.metrics.scorecard import Scorecard
@@ -122,14 +123,14 @@ def shuffle_test(
         raise InputError(f"`fraction` must be above 0 and at most 1, such as 0.5, not {fraction!r}.")
     study = prepare(models, X, y, cv=cv, **shared)
     design = make_design(study, cv)
-    return shuffle_choice(study.owning_rows(), design, choose(study, design, rule), shuffles, float(fraction))
+    study, choice = choose(study, design, rule)
+    return shuffle_choice(study.owning_rows(), design, choice, shuffles, float(fraction))
 
 
 def shuffle_choice(study: Study, design: Design, choice: Choice, count: int, fraction: float = 1.0) -> ShuffleTest:
-    card, metric = choice.deciding.card, choice.deciding.metric
-    study = replace(study, metric=metric, chosen_by=None)
+    card, metric = choice.evidence.card, study.metric
     working = [position for position in range(len(card)) if position not in card.errors]
-    shuffling = Shuffling(study.only(working), design, choice.rule.name, fraction)
+    shuffling = Shuffling(study.only(working), design, choice.rule.name, fraction, _redone(study, card))
     outcomes, score = shuffling.run(count), float(card.cv[choice.winner])
     p = p_value(metric.sign * score, metric.sign * outcomes.chosen)
     table = Later(partial(_table, study, card, working, shuffling, outcomes))
@@ -139,6 +140,14 @@ def shuffle_choice(study: Study, design: Design, choice: Choice, count: int, fra
     return ShuffleTest(
         choice.name, score, outcomes.chosen, p, table, sentence, metric.name, metric.label, metric.sign, notes
     )
+
+
+def _redone(study: Study, card: Scorecard) -> Study | None:
+    """The study to choose from on each shuffle, where a choice does more than take the best score."""
+    entered, failed = study.afresh(), {study.names[position] for position in card.errors}
+    if study.chosen_by is None and not is_raced(entered) and not is_calibrated(entered):
+        return None
+    return replace(entered, candidates=[each for each in entered.candidates if each.name not in failed])
 
 
 def _table(study: Study, card: Scorecard, working: list[int], shuffling: Shuffling, outcomes: Outcomes) -> pd.DataFrame:
@@ -181,7 +190,7 @@ def _sentence(shuffling: Shuffling, choice: Choice, null_scores: Floats, p: floa
         verdict = "The score is better than chance" if clear else "Chance could explain the score"
     labels = "the labels" if fraction == 1 else f"{fraction:.0%} of the labels"
     work = "the choice redone" if len(choice.evidence) > 1 else "the model refitted"
-    score, typical = choice.deciding.card.cv[choice.winner], float(mean_where_defined(list(null_scores)))
+    score, typical = choice.evidence.card.cv[choice.winner], float(mean_where_defined(list(null_scores)))
     return (
         f"{verdict} (p = {number(p, 2)}): the held-out {study.metric.label} of {choice.name} is {number(score)}, "
         f"against a mean of {number(typical)} with {labels} {shuffling.shuffler.words} and {work} "

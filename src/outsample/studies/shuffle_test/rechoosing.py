@@ -7,9 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from outsample.core.arrays import Floats, Ints, chunks
+from outsample.core.candidate import BLEND, Candidate
 from outsample.core.dataset import Dataset
 from outsample.core.schemes import Design, is_given, make_splits
 from outsample.core.splits import Splits, all_rows
+from outsample.fitting.contest import Contest, hold_contest, is_raced, settle
 from outsample.fitting.study import Study
 from outsample.metrics.rules import Rule
 from outsample.metrics.scorecard import Scorecard
@@ -36,20 +38,22 @@ class Shuffling:
     """Shuffles under which the real labels have no advantage, unless the features predict them.
 
     Folds that were stratified on the real labels are such an advantage. So labels either stay within their
-    fold, or the folds are drawn again for each shuffle.
+    fold, or the folds are drawn again for each shuffle. With `entered`, each shuffle holds that study's whole
+    contest, and the candidates of `study` only name the rows of the outcomes.
     """
 
     study: Study
     design: Design
     rule: str
     fraction: float
+    entered: Study | None = None
 
     @cached_property
     def shuffler(self) -> Shuffler:
         return make_shuffler(self.study.data, self._time, self._pools)
 
     def run(self, count: int) -> Outcomes:
-        remembering = replace(self, study=self.study.remembering())
+        remembering = replace(self, study=self.study.remembering(), entered=self.entered and self.entered.remembering())
         return _joined([remembering._outcomes(donors) for donors in self._donors(count)])
 
     def training_scores(self, count: int) -> Floats:
@@ -91,9 +95,14 @@ class Shuffling:
         )
 
     def _outcomes(self, donors: Ints) -> Outcomes:
-        card = None if self._redraws_folds else self._together(donors, self.design.splits)
+        alone = self._redraws_folds or (self.entered is not None and is_raced(self.entered))
+        card = None if alone else self._together(donors, self.design.splits)
         if card is None:
             return _joined([self._alone(row) for row in donors])
+        if self.entered is not None:
+            studies = (self.entered.on(self._shuffled(row)) for row in donors)
+            parts = (part_of(card.predictions, at, card.splits) for at in range(len(donors)))
+            return _joined([self._read_contest(contest) for contest in map(settle, studies, parts)])
         if self.rule != "best":
             cards = (
                 Scorecard(self._shuffled(row), part_of(card.predictions, at, card.splits), card.metric)
@@ -106,12 +115,15 @@ class Shuffling:
         """All the shuffles from one job. None if weights move too, or a fit failed and would spoil the others."""
         if self.study.data.weights is not None:
             return None
-        card = self.study.score(splits, targets=self.study.data.target.values[donors])
+        study = self.study if self.entered is None or is_raced(self.entered) else self.entered
+        card = study.score(splits, targets=self.study.data.target.values[donors])
         return None if card.predictions.errors else card
 
     def _alone(self, donors: Ints) -> Outcomes:
         data = self._shuffled(donors)
         splits = make_splits(self.design.scheme, data, self.study.seed) if self._redraws_folds else self.design.splits
+        if self.entered is not None:
+            return self._read_contest(hold_contest(self.entered.on(data), splits))
         return self._read(self.study.on(data).score(splits))
 
     def _scores_on(self, donors: Ints, splits: Splits) -> Floats:
@@ -125,6 +137,22 @@ class Shuffling:
         winners = Rule(self.rule, self.study.ranks, se).choose(card.metric.sign * cv.T)
         on_real = cv if self.fraction == 1 else _scores(Scorecard(self.study.data, card.predictions, card.metric))
         return Outcomes(cv[winners, np.arange(len(winners))], cv, on_real)
+
+    def _read_contest(self, contest: Contest) -> Outcomes:
+        study, predictions = contest.study, contest.study.with_cut(contest.predictions)
+        card = Scorecard(study.data, predictions, study.metric)
+        deciding = replace(card, metric=study.chosen_by) if study.chosen_by else card
+        cv, losses = _scores(card), deciding.metric.sign * _scores(deciding)[:, 0]
+        winner = 0 if np.isnan(losses).all() else contest.rule(self.rule, deciding).choose(losses)
+        on_real = cv if self.fraction == 1 else _scores(Scorecard(self.study.data, predictions, card.metric))
+        places = {_identity(candidate): at for at, candidate in enumerate(study.candidates)}
+        rows = [places.get(_identity(candidate), -1) for candidate in self.study.candidates]
+        return Outcomes(cv[winner], *(np.vstack([scores, [np.nan]])[rows] for scores in (cv, on_real)))
+
+
+def _identity(candidate: Candidate) -> str:
+    """Each shuffle's blend has its own weights, and so its own name."""
+    return BLEND if candidate.family == BLEND else candidate.name
 
 
 def _scores(card: Scorecard) -> Floats:
