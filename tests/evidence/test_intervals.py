@@ -106,7 +106,7 @@ def test_the_correction_equals_a_loop_over_the_draws():
     counts = choice.evidence.rescored.draws.counts
     picks = [np.argmin(loss @ drawn) for drawn in counts]
     shifts = [(loss[pick] - loss[choice.winner])[drawn == 0].mean() for pick, drawn in zip(picks, counts, strict=True)]
-    assert choose_again(choice.evidence.rescored, choice.rule).tolist() == picks
+    assert choose_again(choice.evidence.rescored, choice.rule, choice.winner).tolist() == picks
     assert result.estimate.value == pytest.approx(loss[choice.winner].mean() + np.mean(shifts))
 
 

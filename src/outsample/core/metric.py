@@ -33,6 +33,9 @@ class Metric:
         and scores are those of the positive class; with more, they have a column for each class in sorted order.
     range : tuple of float
         The least and greatest possible value.
+    degree, tail : float, optional
+        The powers of the errors with which the metric, and one row's loss, grow: 1 and 2 for RMSE. They shape the
+        interval. They are measured when left out, and a metric that equals a built-in one is treated as that.
 
     Examples
     --------
@@ -46,6 +49,8 @@ class Metric:
     greater_is_better: bool = False
     needs: Needs = "values"
     range: tuple[float, float] = (-math.inf, math.inf)
+    degree: float | None = None
+    tail: float | None = None
 
     def __post_init__(self) -> None:
         require_choice("kind of prediction", self.needs, ("values", "labels", "probabilities", "scores"))
@@ -55,6 +60,14 @@ class Metric:
             raise InputError(f"The `loss` or `statistic` of `{self.name}` must be a function of (y_true, predicted).")
         if np.shape(self.range) != (2,) or not self.range[0] < self.range[1]:
             raise InputError(f"The `range` of `{self.name}` must be (least, greatest), not {self.range!r}.")
+        if self.degree is not None and not (self.degree > 0 and math.isfinite(self.range[self.greater_is_better])):
+            raise InputError(f"The `degree` of `{self.name}` must be positive, and needs a `range` with a best value.")
+        if self.tail is not None and not (
+            self.tail > 0 and self.degree and self.needs == "values" and self.is_additive
+        ):
+            raise InputError(
+                f"The `tail` of `{self.name}` must be positive, and needs a `degree` and a `loss` of values."
+            )
 
     # Below, `predicted` has any leading axes, then rows, then classes if `uses_scores`. Results keep the
     # leading axes, and the target's values broadcast against them.

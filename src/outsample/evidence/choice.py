@@ -14,6 +14,7 @@ from outsample.evidence.evidence import Evidence, HeldOut
 from outsample.evidence.fixed import fixed_interval
 from outsample.evidence.paired import Comparison, beats, compare_pair, not_shown_worse
 from outsample.evidence.thresholds import Threshold, cut_optimism
+from outsample.evidence.variances import Fits
 from outsample.metrics.builtin import PRECISION, RECALL
 from outsample.metrics.rules import Rule
 
@@ -25,7 +26,7 @@ class Choice:
     Attributes
     ----------
     chosen_by : the metric that picked the winner, where that is another. Ties and `beats_baseline` go by it too.
-    crowding : d/(n - d) for a regression that spends d degrees of freedom on n rows. Only fits can tell it.
+    crowding, flexible, dispersion : what only the winner's fits can tell, as in `Fits`.
     """
 
     evidence: Evidence
@@ -33,6 +34,8 @@ class Choice:
     winner: int
     chosen_by: Metric | None = None
     crowding: float = 0.0
+    flexible: bool = False
+    dispersion: float | None = None
 
     @property
     def name(self) -> str:
@@ -49,7 +52,7 @@ class Choice:
     @cached_property
     def choices(self) -> Ints:
         """The candidate that each bootstrap draw would have picked."""
-        return choose_again(self.deciding.rescored, self.rule)
+        return choose_again(self.deciding.rescored, self.rule, self.winner)
 
     def estimate(self, metric: Metric | None = None) -> Estimate:
         """How the winner will do on new cases. In another metric, each draw still chooses as the choice did."""
@@ -70,7 +73,8 @@ class Choice:
             # Each candidate has its own cut, so a rival's recall says nothing of the winner's. Only its luck does.
             luck = rescored.drawn[np.arange(len(choices)), choices] - rescored.cv[choices]
             shift, choices = shift + float(np.nan_to_num(luck).mean()), np.full(len(choices), winner)
-        interval = corrected_interval(rescored, winner, choices, level, self.crowding, shift or 0.0)
+        fits = Fits(self.crowding, self.flexible, self.dispersion)
+        interval = corrected_interval(rescored, winner, choices, level, fits, shift or 0.0)
         return make_estimate(evidence, self.name, interval, "corrected")
 
     def baseline(self) -> Estimate:
@@ -78,7 +82,14 @@ class Choice:
 
     def beats_baseline(self) -> bool:
         handicap = self.deciding.metric.sign * (self._cut_optimism(self.deciding.metric) or 0.0)
-        return beats(self.deciding, self.winner, handicap)
+        if beats(self.deciding, self.winner, handicap):
+            return True
+        if not self.evidence.cross_validated:
+            return False
+        # The verdict must not deny what its own interval shows.
+        estimate, metric = self.estimate(), self.evidence.metric
+        worst = estimate.low if metric.greater_is_better else estimate.high
+        return bool(metric.sign * (self.evidence.guessing.rescored.centres[0] - worst) > 0)
 
     def tied(self) -> Bools:
         return not_shown_worse(self.deciding)

@@ -17,7 +17,7 @@ from outsample.metrics.scorecard import Scorecard, sum_by
 DRAWS = 1000
 SLOW_DRAWS = 200  # for a metric that has to be called once for each draw and candidate
 MOST_BLOCKS = 1000  # more units are pooled at random: their sums vary as the units would, at a fixed cost
-FEWEST_TIME_BLOCKS = 6
+FEWEST_TIMES, FEWEST_TIME_BLOCKS = 3, 6
 INFLUENCE_CELLS = 1 << 21
 
 Rescore = Callable[[Floats], Floats]
@@ -80,9 +80,21 @@ def _time_blocks(card: Scorecard, units: Ints) -> Ints:
         return np.arange(len(units)) % MOST_BLOCKS
     times = np.unique(card.data.time[units], return_inverse=True)[1]
     n_times = int(times.max()) + 1
-    if n_times < 3:  # too few times to compare, so the rows within them are all there is
+    if n_times < FEWEST_TIMES:  # too few times to compare, so the rows within them are all there is
         return np.arange(len(units)) % MOST_BLOCKS
     return times * min(n_times, max(FEWEST_TIME_BLOCKS, round(math.sqrt(n_times)))) // n_times
+
+
+def spread_of(scores: Floats) -> Floats:
+    """Each column's standard deviation over the draws."""
+    return np.sqrt(np.square(centred(scores)).sum(axis=0) / np.maximum((~np.isnan(scores)).sum(axis=0) - 1, 1))
+
+
+def centred(scores: Floats) -> Floats:
+    """Less their means, with zero for the draws in which the metric is undefined."""
+    defined = ~np.isnan(scores)
+    filled = np.where(defined, scores, 0)
+    return (filled - filled.sum(axis=0) / np.maximum(defined.sum(axis=0), 1)) * defined
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,6 +107,9 @@ class Rescored:
     card: Scorecard
     draws: Draws
     recorded: Mapping[str, Floats] = field(default_factory=dict)
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "_repeats"}  # closures do not pickle
 
     def record(self) -> dict[str, Floats]:
         return {name: getattr(self, name) for name in ("cv", "drawn", "drawn_once", "left_out")}

@@ -18,6 +18,7 @@ from outsample.evidence.clustered import Sample
 from outsample.evidence.draws import Draws, Rescored, make_draws
 from outsample.metrics.baseline import best_guess
 from outsample.metrics.cuts import Cutting, labels_at
+from outsample.metrics.likeness import known_metric
 from outsample.metrics.scorecard import Scorecard
 
 GUESSING = "guessing"
@@ -50,6 +51,7 @@ class Evidence:
     cutting : how the scores for two classes become labels, if not as each model would have it.
     shared_draws : those of the evidence that this was derived from, so that the two can be paired.
     recorded : the scores under a metric that cannot be called, as in a run that was scored by the user's function.
+    known_as : what the evidence that this was derived from found its metric to be.
     """
 
     data: Dataset
@@ -63,6 +65,7 @@ class Evidence:
     cutting: Cutting | None = None
     shared_draws: Draws | None = None
     recorded: Mapping[str, Floats] | None = None
+    known_as: Metric | None = None
 
     def __len__(self) -> int:
         return len(self.names)
@@ -75,33 +78,42 @@ class Evidence:
         return replace(card, predictions=self.cutting.applied(card))
 
     @cached_property
+    def known(self) -> Metric:
+        """The metric as intervals and tests take it. A user's own may be a built-in one by another name."""
+        return self.known_as or (self.metric if self.recorded else known_metric(self.card))
+
+    @cached_property
+    def known_card(self) -> Scorecard:
+        return self.card if self.known is self.metric else replace(self.card, metric=self.known)
+
+    @cached_property
     def draws(self) -> Draws:
         """The bootstrap draws that the interval and all comparisons share."""
         if self.shared_draws is None:
-            return make_draws(self.card, stream(self.seed, "draws"))
-        return self.shared_draws.enough_for(self.metric)
+            return make_draws(self.known_card, stream(self.seed, "draws"))
+        return self.shared_draws.enough_for(self.known)
 
     @cached_property
     def rescored(self) -> Rescored:
-        return Rescored(self.card, self.draws, self.recorded or {})
+        return Rescored(self.known_card, self.draws, self.recorded or {})
 
     @cached_property
     def guessing(self) -> "Evidence":
         """The best prediction that ignores the features, on the same splits and draws."""
-        guessed, words = best_guess(self.data, self.predictions.splits, self.metric)
-        return self._derived(predictions=guessed, names=(words or GUESSING,), cutting=None)
+        guessed, words = best_guess(self.data, self.predictions.splits, self.known)
+        return self._derived(predictions=guessed, names=(words or GUESSING,), cutting=None, known_as=self.known)
 
     def under(self, metric: Metric) -> "Evidence":
-        return self if metric == self.metric else self._derived(metric=metric)
+        return self if metric == self.metric else self._derived(metric=metric, known_as=None)
 
     def pick(self, positions: list[int]) -> "Evidence":
         """The evidence on some of the candidates."""
         names = tuple(self.names[position] for position in positions)
-        return self._derived(predictions=self.predictions.pick(positions), names=names)
+        return self._derived(predictions=self.predictions.pick(positions), names=names, known_as=self.known)
 
     def joined(self, names: tuple[str, ...], predictions: Predictions) -> "Evidence":
         """With further candidates, which predicted the same slots."""
-        return self._derived(predictions=self.predictions.beside(predictions), names=self.names + names)
+        return self._derived(predictions=self.predictions.beside(predictions), names=self.names + names, known_as=None)
 
     def take(self, inside: Bools) -> "Evidence":
         """The evidence from some rows, with the labels that they had here. Folds are pooled, as they may be tiny."""
@@ -116,7 +128,13 @@ class Evidence:
             scores=None if own.scores is None else own.scores[:, slots],
         )
         return replace(
-            self, data=self.data.take(rows), predictions=part, cutting=None, shared_draws=None, recorded=None
+            self,
+            data=self.data.take(rows),
+            predictions=part,
+            cutting=None,
+            shared_draws=None,
+            recorded=None,
+            known_as=self.known,
         )
 
     def held_out(self, position: int) -> HeldOut:

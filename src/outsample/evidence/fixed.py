@@ -34,7 +34,7 @@ def fixed_interval(rescored: Rescored, position: int, level: float) -> tuple[Int
             size = min(NEWCOMBE_ROOM * size, value * (1 - value) / se**2)
         return Interval(value, *wilson(value, size, t_quantile(level, draws.degrees_of_freedom)), se), method
     widening = t_quantile(level, _freedom(rescored, position)) / t_quantile(level, draws.degrees_of_freedom)
-    low, high = shaped_bounds(card, draws, value, widening * se, level, position)
+    low, high = shaped_bounds(card, value, widening * se, t_quantile(level, draws.degrees_of_freedom), position)
     return Interval(value, *widen_for_tail(card, position, value, low, high), se), method
 
 

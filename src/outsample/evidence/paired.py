@@ -12,8 +12,9 @@ from outsample.core.arrays import Bools, Floats
 from outsample.core.interval import Interval
 from outsample.core.metric import Metric
 from outsample.core.notes import Note
-from outsample.evidence.draws import Rescored
-from outsample.evidence.ends import t_quantile
+from outsample.evidence import constants
+from outsample.evidence.draws import Rescored, centred, spread_of
+from outsample.evidence.ends import resolution, t_quantile
 from outsample.evidence.evidence import Evidence
 from outsample.metrics.rules import ROUNDING
 from outsample.render.result import Result
@@ -22,11 +23,9 @@ from outsample.render.text import with_interval
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-# The folds share training rows, so cross-validated differences vary more than their rows suggest.
-# It matters most where a few rows can swing the metric.
-DEPENDENCE_OF_VALUES, DEPENDENCE_OF_ROW_LOSSES, DEPENDENCE_OF_CLASS_RATES = 1.15, 1.3, 1.45
-DRAW_ERROR = 1.045  # a spread from 1,000 draws can be short by two of its standard errors of 2.2%
+FEWEST_BLOCKS = 3
 MOST_RIVALS = 100
+DRAW_ERROR = 1.045  # a spread from 1,000 draws can be short by two of its standard errors of 2.2%
 OPEN_REACH = 4  # standard errors
 
 
@@ -35,7 +34,7 @@ class Comparison(Interval, Result):
     """The first candidate's score minus the second's, from paired held-out rows.
 
     `better` is the name of the one that is shown to be better, or None when they are `tied`. The pair is taken to
-    have been named in advance; the `tied` column of a selection allows for the number of candidates.
+    have been named in advance.
     """
 
     p_value: float
@@ -76,25 +75,44 @@ class Comparison(Interval, Result):
 
 
 def not_shown_worse(evidence: Evidence) -> Bools:
-    """Which candidates could be the best, as in Lei's cross-validation with confidence."""
+    """Which candidates are too close to the best to call.
+
+    Each is tested as `compare_pair` would test it. Fixed models have no margin for folds to absorb the winner's luck,
+    so they allow for the luckiest of their rivals.
+    """
     losses, replicates = evidence.metric.sign * evidence.rescored.cv, _as_losses(evidence.rescored)[1]
-    scored = np.flatnonzero(~np.isnan(losses))
-    rivals = scored[np.argsort(losses[scored], kind="stable")[:MOST_RIVALS]]
-    tied = np.zeros(len(losses), dtype=bool)
-    for position in scored:
-        differences = replicates[:, [position]] - replicates[:, rivals]
-        tied[position] = not _exceeds_chance(evidence, losses[position] - losses[rivals[0]], differences, 0)
-    return tied
+    best, draws = int(np.nanargmin(losses)), evidence.draws
+    if draws.n_blocks < FEWEST_BLOCKS:
+        return ~np.isnan(losses)
+    spreads, rounding = spread_of(replicates - replicates[:, [best]]), _rounding(evidence)
+    critical = np.full(len(losses), t_quantile(evidence.confidence_level, draws.degrees_of_freedom))
+    if not evidence.cross_validated:
+        rivals = replicates[:, np.argsort(losses)[:MOST_RIVALS]]
+        critical = np.array([_luckiest(evidence, own[:, None] - rivals) for own in replicates.T])
+    testable = (spreads > rounding) | _unanimity_counts(evidence, 2)
+    reach = np.where(testable, critical * _dependence(evidence) * spreads, np.inf)
+    return losses - losses[best] - _step(evidence) <= np.maximum(reach, rounding)
 
 
 def beats(evidence: Evidence, winner: int, optimism: float = 0) -> bool:
-    """Whether the winner is further ahead of guessing than the luckiest useless candidate would be.
+    """Whether the winner, or a candidate that scored no better, is more clearly ahead of guessing than luck allows.
 
-    `optimism` is any further amount by which its loss is too high, so a flattered loss has a negative one.
+    Luck is the largest t statistic among useless candidates. `optimism` is any further amount by which the losses are
+    too high, so a flattered loss has a negative one.
     """
     losses, replicates = _as_losses(evidence.rescored)
     guessed, guess_replicates = _as_losses(evidence.guessing.rescored)
-    return _exceeds_chance(evidence, guessed[0] - losses[winner] + optimism, guess_replicates - replicates, winner)
+    draws, rounding = evidence.draws, _rounding(evidence)
+    gaps, differences = guessed[0] - losses + optimism - _step(evidence), guess_replicates - replicates
+    if not gaps[winner] > rounding or draws.n_blocks < FEWEST_BLOCKS:
+        return False
+    spreads = spread_of(differences)
+    varying = spreads > rounding
+    if not varying[winner]:
+        return _unanimity_counts(evidence, len(spreads))
+    dependence = max(_dependence(evidence), constants.LEAST_DEPENDENCE_ON_NOISE * evidence.cross_validated)
+    critical = dependence * _luckiest(evidence, differences)
+    return bool((varying & (gaps > rounding) & (gaps <= gaps[winner]) & (gaps > critical * spreads)).any())
 
 
 def compare_pair(evidence: Evidence, first: int, second: int) -> Comparison:
@@ -104,7 +122,7 @@ def compare_pair(evidence: Evidence, first: int, second: int) -> Comparison:
     if abs(value) <= ROUNDING * abs(rescored.cv[first]):
         value = 0.0
     gaps = rescored.drawn_once[:, [first]] - rescored.drawn_once[:, [second]]
-    se, clear = _dependence(evidence) * float(_spread(gaps)[0]), max(abs(value) - step, 0)
+    se, clear = _dependence(evidence) * float(spread_of(gaps)[0]), max(abs(value) - step, 0)
     half = t_quantile(level, freedom) * se + step
     p_value = 2 * float(stdtr(freedom, -clear / se)) if se > 0 else float(clear == 0 or math.isnan(se))
     if evidence.draws.n_blocks < 2:
@@ -129,14 +147,14 @@ def _dependence(evidence: Evidence) -> float:
         count = evidence.draws.n_blocks  # the bootstrap's variance divides by this, and not by one less
         return DRAW_ERROR * math.sqrt(count / max(count - 1, 1))
     if evidence.data.task == "regression":
-        return DEPENDENCE_OF_VALUES
-    return DEPENDENCE_OF_ROW_LOSSES if evidence.metric.has_row_loss else DEPENDENCE_OF_CLASS_RATES
+        return constants.DEPENDENCE_OF_VALUES
+    return constants.DEPENDENCE_OF_ROW_LOSSES if evidence.known.has_row_loss else constants.DEPENDENCE_OF_CLASS_RATES
 
 
 def _step(evidence: Evidence) -> float:
     """McNemar's continuity correction: fixed models may differ in the labels of very few rows."""
-    counts_labels = not evidence.cross_validated and evidence.metric.needs == "labels"
-    least, most = evidence.metric.range
+    counts_labels = not evidence.cross_validated and evidence.known.needs == "labels"
+    least, most = evidence.known.range
     return (most - least) / len(evidence.data) if counts_labels and math.isfinite(most - least) else 0.0
 
 
@@ -145,30 +163,23 @@ def _as_losses(rescored: Rescored) -> tuple[Floats, Floats]:
     return sign * rescored.centres, sign * rescored.drawn_once
 
 
-def _spread(replicates: Floats) -> Floats:
-    return np.sqrt(np.square(_centred(replicates)).sum(axis=0) / np.maximum((~np.isnan(replicates)).sum(axis=0) - 1, 1))
-
-
-def _centred(replicates: Floats) -> Floats:
-    """Less their means, with zero for the draws in which the metric is undefined."""
-    defined = ~np.isnan(replicates)
-    filled = np.where(defined, replicates, 0)
-    return (filled - filled.sum(axis=0) / np.maximum(defined.sum(axis=0), 1)) * defined
-
-
-def _exceeds_chance(evidence: Evidence, gap: float, differences: Floats, own: int) -> bool:
-    """Whether `gap`, which is column `own` of the differences, is beyond the largest that chance gives."""
-    draws, level, gap = evidence.draws, evidence.confidence_level, gap - _step(evidence)
+def _luckiest(evidence: Evidence, differences: Floats) -> float:
+    """The t statistic that chance seldom gives any of these differences."""
+    spreads, level = spread_of(differences), evidence.confidence_level
     if not evidence.cross_validated:  # as strict as the end of an interval, since no margin for folds is added
         level = (1 + level) / 2
-    rounding = ROUNDING * float(np.nanmax(np.abs(evidence.rescored.cv)))
-    if not gap > rounding or draws.n_blocks < 3:
-        return False
-    spread = _spread(differences)
-    varying = spread > rounding
-    if not varying[own]:  # every unit agrees, which chance does as often as a coin repeats itself
-        return bool(len(spread) * 0.5**draws.effective_units < 1 - level)
-    largest = (_centred(differences[:, varying]) / spread[varying]).max(axis=1)
+    varying = spreads > _rounding(evidence)
+    largest = (centred(differences[:, varying]) / spreads[varying]).max(axis=1) if varying.any() else 0
     # The spread is itself estimated, so the normal quantile becomes Student's.
-    critical = stdtrit(draws.degrees_of_freedom, ndtr(np.quantile(largest, level)))
-    return bool(gap > _dependence(evidence) * critical * spread[own])
+    return float(stdtrit(evidence.draws.degrees_of_freedom, ndtr(np.quantile(largest, level))))
+
+
+def _rounding(evidence: Evidence) -> float:
+    """Scaled by the best score or the target, since a wild candidate's score may be of any size."""
+    cv = evidence.rescored.cv
+    return max(ROUNDING * abs(float(cv[np.nanargmin(evidence.metric.sign * cv)])), resolution(evidence.known_card))
+
+
+def _unanimity_counts(evidence: Evidence, tests: int) -> bool:
+    """Whether a gap that every unit agrees on is beyond chance, which gives it as often as a coin repeats itself."""
+    return bool(tests * 0.5**evidence.draws.effective_units < 1 - evidence.confidence_level)

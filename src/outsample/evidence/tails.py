@@ -6,13 +6,12 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from outsample.core.arrays import Floats
-from outsample.metrics.builtin import LOG_LOSS, MAE, MSE, PROBABILITY_CLIP, R_SQUARED, RMSE
+from outsample.evidence.constants import GAUSSIAN_SLOPE, HOPELESS, UNSEEN_SURPRISES
+from outsample.evidence.ends import EXACT, value_range
+from outsample.metrics.builtin import LOG_LOSS, PROBABILITY_CLIP
 from outsample.metrics.scorecard import Scorecard
 
 FEWEST_ROWS = 20
-GAUSSIAN_SLOPE = 0.65  # the steepest that the tail of Gaussian errors commonly looks
-HOPELESS = 10  # an upper end this many times the mean loss rests on extrapolation alone
-UNSEEN_SURPRISES = 2
 
 
 def widen_for_tail(card: Scorecard, winner: int, value: float, low: float, high: float) -> tuple[float, float]:
@@ -20,19 +19,24 @@ def widen_for_tail(card: Scorecard, winner: int, value: float, low: float, high:
     metric = card.metric
     if metric is LOG_LOSS:
         return low, min(high + _surprises(card, winner), -math.log(PROBABILITY_CLIP))
-    if metric not in (MSE, RMSE, MAE, R_SQUARED):
+    if metric.tail is None or metric.degree is None:
         return low, high
     slots = slice(0, card.repeat_edges[1])
-    errors = np.abs(card.predicted[winner, slots] - card.target.values[slots])
-    share = unseen_share(errors, 1 if metric is MAE else 2) if errors.max() > 1e-9 * np.ptp(card.target.values) else 0
-    if not share:
+    target, predicted = card.target.take(slots), card.predicted[winner, slots]
+    if not np.abs(predicted - target.values).max() > EXACT * np.ptp(target.values):
         return low, high
-    if metric is R_SQUARED:
-        return 1 - _raised(1 - value, 1 - low, share), high
-    return low, math.sqrt(_raised(value**2, high**2, share)) if metric is RMSE else _raised(value, high, share)
+    losses = next(iter(metric.terms(target, predicted)))
+    if not losses.max() > 0 or not (share := unseen_share(np.maximum(losses, 0) ** (1 / metric.tail), metric.tail)):
+        return low, high
+    # On the scale of the mean loss, which is the distance from the best score to some power.
+    best, power = value_range(card)[metric.greater_is_better], metric.tail / metric.degree
+    with np.errstate(over="ignore"):
+        mean, worst = (np.abs(np.array([value, low if metric.greater_is_better else high]) - best) ** power).tolist()
+    end = best + metric.sign * _raised(mean, worst, share) ** (1 / power)
+    return (end, high) if metric.greater_is_better else (low, end)
 
 
-def unseen_share(errors: Floats, power: int) -> float:
+def unseen_share(errors: Floats, power: float) -> float:
     """The mean of errors**power beyond the sample's reach, relative to the sample's mean.
 
     It extends the line through the largest errors on a log-normal quantile plot, one standard error steeper.
@@ -57,7 +61,7 @@ def unseen_share(errors: Floats, power: int) -> float:
 
 def _raised(mean: float, high: float, share: float) -> float:
     raised = high + share * mean
-    return raised if raised <= HOPELESS * mean or share < 1 else math.inf
+    return raised if raised <= HOPELESS * mean or share * mean < max(mean, high - mean) else math.inf
 
 
 def _surprises(card: Scorecard, winner: int) -> float:

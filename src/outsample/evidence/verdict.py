@@ -41,7 +41,7 @@ def expectation(estimate: Estimate, baseline: Estimate) -> str:
 def details(choice: Choice, estimate: Estimate, threshold: Threshold | None) -> Iterator[str]:
     """What the score leaves unsaid: the size of a typical error, and how a case is called positive."""
     target, metric = choice.evidence.data.target, choice.evidence.metric
-    if target.classes is None and metric is not MAE:
+    if target.classes is None and choice.evidence.known is not MAE:
         yield _typical_error(choice.estimate(MAE), math.isinf(estimate.high - estimate.low))
     if target.classes is None or target.positive is None:
         return

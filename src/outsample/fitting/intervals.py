@@ -58,9 +58,8 @@ def estimate_by(name: str, study: Study, choice: Choice, tuning: Tuning) -> Esti
     if se > 0:
         low, high = max(value - quantile * se, least), min(value + quantile * se, most)
     else:  # with no spread to go on, the formula would claim certainty
-        low, high = shaped_bounds(
-            squared.evidence.card, choice.evidence.draws, value, se, study.confidence_level, choice.winner
-        )
+        quantile = t_quantile(study.confidence_level, choice.evidence.draws.degrees_of_freedom)
+        low, high = shaped_bounds(squared.evidence.card, value, se, quantile, choice.winner)
     interval = Interval(finish(value), finish(low), finish(high), finish(value + se) - finish(value))
     return make_estimate(choice.evidence, choice.name, interval, name)
 

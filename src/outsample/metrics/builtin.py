@@ -236,10 +236,12 @@ PRECISION = _rate("precision", words="precision", of="calls")
 MCC = MatthewsCorrelation(
     "mcc", words="Matthews correlation", needs="labels", range=(-1.0, 1.0), greater_is_better=True
 )
-LOG_LOSS = MeanLoss("log_loss", words="log loss", needs="probabilities", range=POSITIVE, per_row=_log_loss)
-BRIER = MeanLoss("brier", words="Brier score", needs="probabilities", range=(0.0, 2.0), per_row=_brier)
-MSE = MeanLoss("mse", words="MSE", range=POSITIVE, per_row=squared_error)
-RMSE = MeanLoss("rmse", words="RMSE", range=POSITIVE, per_row=squared_error, finish=np.sqrt)
-MAE = MeanLoss("mae", words="MAE", range=POSITIVE, per_row=absolute_error)
-POISSON_DEVIANCE = MeanLoss("poisson_deviance", words="Poisson deviance", range=POSITIVE, per_row=_poisson_deviance)
-R_SQUARED = R2("r2", words="R²", range=(-math.inf, 1.0), greater_is_better=True)
+LOG_LOSS = MeanLoss("log_loss", words="log loss", needs="probabilities", range=POSITIVE, per_row=_log_loss, degree=2)
+BRIER = MeanLoss("brier", words="Brier score", needs="probabilities", range=(0.0, 2.0), per_row=_brier, degree=2)
+MSE = MeanLoss("mse", words="MSE", range=POSITIVE, per_row=squared_error, degree=2, tail=2)
+RMSE = MeanLoss("rmse", words="RMSE", range=POSITIVE, per_row=squared_error, finish=np.sqrt, degree=1, tail=2)
+MAE = MeanLoss("mae", words="MAE", range=POSITIVE, per_row=absolute_error, degree=1, tail=1)
+POISSON_DEVIANCE = MeanLoss(
+    "poisson_deviance", words="Poisson deviance", range=POSITIVE, per_row=_poisson_deviance, degree=2, tail=2
+)
+R_SQUARED = R2("r2", words="R²", range=(-math.inf, 1.0), greater_is_better=True, degree=2, tail=2)

@@ -190,18 +190,21 @@ class Scorecard:
         return np.concatenate([self.metric.score(target, self.predicted[part][where], weights) for part in parts])
 
     def jackknife_se(self, parts: Ints) -> Floats:
-        """Leave out each part of the first repeat's slots in turn, and see how the pooled metric moves."""
-        slots = np.arange(self.repeat_edges[1])
-        parts = np.unique(parts[slots], return_inverse=True)[1]
-        if self.metric.is_additive:
-            left_out = np.concatenate([self._without_each(part, slots, parts) for part in self.candidate_chunks()])
-        else:
-            parts %= JACKKNIFE_PARTS
-            kept = (slots[parts != part] for part in range(parts.max() + 1))
-            left_out = np.stack([self.score_slots(rows, self.slot_weights) for rows in kept], axis=-1)
+        """From how the pooled metric moves when each part of the slots is left out."""
+        left_out = self.scores_without(parts)
         equal = np.ones(left_out.shape[-1])
         spread = _weighted_mean((left_out - _weighted_mean(left_out, equal)[:, None]) ** 2, equal)
         return np.sqrt((len(equal) - 1) * spread) if len(equal) > 1 else np.full(len(self), np.nan)
+
+    def scores_without(self, parts: Ints) -> Floats:
+        """Candidates x parts: the pooled metric on the first repeat's slots, with each part left out in turn."""
+        slots = np.arange(self.repeat_edges[1])
+        parts = (np.cumsum(np.bincount(parts[slots]) > 0) - 1)[parts[slots]]
+        if self.metric.is_additive:
+            return np.concatenate([self._without_each(part, slots, parts) for part in self.candidate_chunks()])
+        parts %= JACKKNIFE_PARTS
+        kept = (slots[parts != part] for part in range(parts.max() + 1))
+        return np.stack([self.score_slots(rows, self.slot_weights) for rows in kept], axis=-1)
 
     def _without_each(self, candidates: slice, slots: Ints, parts: Ints) -> Floats:
         weights = np.ones(len(slots)) if self.slot_weights is None else self.slot_weights[slots]

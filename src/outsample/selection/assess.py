@@ -12,7 +12,7 @@ from outsample.core.folds import Folds
 from outsample.evidence.choice import only_candidate
 from outsample.evidence.estimate import Estimate
 from outsample.fitting.choice import evidence_from, make_design
-from outsample.fitting.crowding import with_crowding
+from outsample.fitting.crowding import with_crowding, with_dispersion
 from outsample.fitting.intervals import check_interval, estimate_by
 from outsample.fitting.nested import Tuning, score_tuned
 from outsample.fitting.study import Shared, Study, check_shared, prepare
@@ -55,7 +55,10 @@ def assess(
         raise InputError(f"The model could not be scored: {card.errors[0]}.")
     names = study.names if len(study.candidates) == 1 else [f"the best of {len(study.candidates)} candidates"]
     choice = only_candidate(evidence_from(study, design, card.predictions, names))
-    estimate = estimate_by(interval, study, with_crowding(choice, study.data, study.candidates, study.options), tuning)
+    choice = with_crowding(choice, study.data, study.candidates, study.options)
+    if len(study.candidates) == 1:
+        choice = with_dispersion(choice, study, design)
+    estimate = estimate_by(interval, study, choice, tuning)
     return replace(estimate, notes=(*study.notes, *design.notes, *card.predictions.notes, *estimate.notes))
 
 

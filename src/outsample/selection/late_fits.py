@@ -16,6 +16,7 @@ from outsample.core.candidate import Candidate
 from outsample.core.dataset import Dataset
 from outsample.core.features import count_blank_rows
 from outsample.core.notes import Note
+from outsample.core.outputs import final_estimator
 from outsample.core.schemes import is_given
 from outsample.core.splits import all_rows
 from outsample.evidence import verdict
@@ -27,7 +28,7 @@ from outsample.evidence.findings import Entry, Findings, Importance, current_ver
 from outsample.evidence.subgroups import Labels, Subgroups, subgroups
 from outsample.evidence.thresholds import Threshold
 from outsample.fitting.choice import failure_notes
-from outsample.fitting.crowding import with_crowding
+from outsample.fitting.crowding import with_crowding, with_dispersion
 from outsample.fitting.importance import importance, leaned_on
 from outsample.fitting.intervals import estimate_by
 from outsample.fitting.nested import Tuning, inner_scheme
@@ -70,9 +71,11 @@ class LateFits:
 
     @cached_property
     def choice(self) -> Choice:
-        """With the measurements that the interval needs. They may take one fit."""
-        study = self.fitted.study
-        return with_crowding(self.fitted.choice, study.data, [self.fitted.candidate], study.options)
+        """With the measurements that the interval needs. They may take a few fits."""
+        fitted, study = self.fitted, self.fitted.study
+        width = getattr(final_estimator(fitted.estimator), "n_features_in_", None)
+        choice = with_crowding(fitted.choice, study.data, [fitted.candidate], study.options, width)
+        return with_dispersion(choice, study, fitted.design)
 
     @cached_property
     def estimate(self) -> Estimate:

@@ -6,12 +6,13 @@ import numpy as np
 
 from outsample.core.dataset import Dataset
 from outsample.evidence.choice import Choice
+from outsample.evidence.constants import WILD_RIVAL
 from outsample.evidence.corrected import correction_kept
 from outsample.evidence.estimate import Estimate
 from outsample.fitting import intervals, nested
-from outsample.metrics.builtin import LOG_LOSS, RMSE
+from outsample.metrics.builtin import RMSE
 from outsample.metrics.ranking import AVERAGE_PRECISION
-from outsample.render.text import with_article, with_interval
+from outsample.render.text import series, with_article, with_interval
 from outsample.writeup.methods_design import group_words
 
 _BBC = "Tsamardinos, Greasidou and Borboudakis, 2018"
@@ -44,7 +45,7 @@ def interval_sentences(choice: Choice, method: str) -> Iterator[str]:
     several, data = len(choice.evidence) > 1, choice.evidence.data
     if method == "corrected":
         yield _corrected(choice) if several else _single(choice)
-        if choice.evidence.metric is AVERAGE_PRECISION and len(choice.evidence.predictions.splits) > 1:
+        if choice.evidence.known is AVERAGE_PRECISION and len(choice.evidence.predictions.splits) > 1:
             yield "Since small folds inflate average precision, the estimate starts from its pooled value if lower."
         return
     if method not in _PUBLISHED:
@@ -76,12 +77,13 @@ def _fixed(method: str, rows: Dataset) -> str:
 
 
 def _corrected(choice: Choice) -> str:
-    kept = correction_kept(choice.evidence.card)
+    kept = correction_kept(choice.evidence.known_card)
     scaled = "" if kept == 1 else f", times {kept},"
     return (
         "The score was corrected for the choice among candidates by bootstrap bias-corrected cross-validation "
         f"({_BBC}): in each of {_resamples(choice)}, the choice was made again and scored on those left out, with no "
-        f"refitting. The mean difference from the chosen model's score on the same cases{scaled} "
+        f"refitting, among the candidates whose scores varied at most {WILD_RIVAL} times as much as the chosen "
+        f"model's. The mean difference from the chosen model's score on the same cases{scaled} "
         "was added to its score, and the confidence interval was derived from the spread over the "
         f"resamples, {_adjustments(choice)}; these two steps depart from that paper, and the interval's "
         "coverage rests on simulation."
@@ -91,16 +93,21 @@ def _corrected(choice: Choice) -> str:
 def _single(choice: Choice) -> str:
     return (
         "With one candidate, no correction for a choice was made. The interval was derived from the spread of "
-        f"the score on the cases left out of {_resamples(choice)}, with no refitting, and {_adjustments(choice)}; it "
+        f"the score on the cases left out of {_resamples(choice)}, {_adjustments(choice)}; it "
         f"departs from the interval of bootstrap bias-corrected cross-validation ({_BBC}), and its coverage rests on "
         "simulation."
     )
 
 
 def _adjustments(choice: Choice) -> str:
-    if choice.evidence.data.task == "regression" or choice.evidence.metric is LOG_LOSS:
-        return "adjusted as needed for sample size, model size and heavy-tailed errors"
-    return "adjusted for sample size"
+    data, causes = choice.evidence.data, ["sample size"]
+    if choice.evidence.known.degree is not None:
+        causes += ["model size", "heavy-tailed errors"]
+    if choice.flexible and data.time is None:
+        causes.append("the variation between the folds' models")
+    if data.groups is not None and data.time is not None:
+        causes.append("the variation between periods")
+    return f"adjusted{' as needed' * (len(causes) > 1)} for {series(causes)}"
 
 
 def _resamples(choice: Choice) -> str:
