@@ -31,6 +31,11 @@ class ColumnSign(ClassifierMixin, BaseEstimator):
 
 @dataclass(frozen=True)
 class Scenario:
+    """`metric` is scored, and None is the default. It also chooses, unless `options` names another.
+
+    A `hard` scenario has heavy tails or under ten groups, and is to reach 90%.
+    """
+
     name: str
     world: Callable
     models: object
@@ -110,16 +115,31 @@ SCENARIOS = [
         partial(worlds.coin_flips, n=100, useful_error=0.38),
         SIGNS,
         "error_rate",
-        hard=True,
     ),
-    _regression("Ridge, n = 100, p = 80", partial(worlds.linear, n=100, p=80, signal=4), RIDGE, "mse", hard=True),
-    _regression(
-        "Least squares, n = 100, p = 80", partial(worlds.linear, n=100, p=80), LinearRegression(), "mse", hard=True
-    ),
+    _regression("Ridge, n = 100, p = 80", partial(worlds.linear, n=100, p=80, signal=4), RIDGE, "mse"),
+    _regression("Least squares, n = 100, p = 80", partial(worlds.linear, n=100, p=80), LinearRegression(), "mse"),
     Scenario("Heavy tails, n = 500", partial(worlds.heavy_tailed, n=500), RIDGE, "mse", hard=True),
-    _regression("Ten groups of 20", partial(worlds.grouped, n_groups=10, size=20), RIDGE, "mse", hard=True),
-    _regression("Time series, n = 120", partial(worlds.autocorrelated, n=120, p=15), RIDGE, "mse", hard=True),
-    _regression(
-        "Time series, n = 1,000", partial(worlds.autocorrelated, n=1000, persistence=0.9), RIDGE, "mse", hard=True
+    _regression("Ten groups of 20", partial(worlds.grouped, n_groups=10, size=20), RIDGE, "mse"),
+    _regression("Time series, n = 120", partial(worlds.autocorrelated, n=120, p=15), RIDGE, "mse"),
+    _regression("Time series, n = 1,000", partial(worlds.autocorrelated, n=1000, persistence=0.9), RIDGE, "mse"),
+    Scenario("A tree on crossed signs, n = 200", partial(worlds.crossed_signs, n=200), "tree", "accuracy"),
+    Scenario("Diamond prices, n = 300", partial(worlds.diamonds, n=300), "ridge", "rmse"),
+    _regression("Panel, 30 groups x 24 periods", partial(worlds.panel, n_groups=30, n_periods=24), RIDGE, "rmse"),
+    _regression("A year with a trend of 1.5 SDs", partial(worlds.daily, trend=1.5), "ridge", "rmse"),
+    _regression("A year with a trend of 3 SDs", partial(worlds.daily, trend=3), "ridge", "rmse"),
+    _regression("A year with a wave", partial(worlds.daily, wave=1), "ridge", "rmse"),
+    Scenario("Incomes, n = 100", partial(worlds.incomes, n=100), "ridge", "rmse", hard=True),
+    Scenario("Incomes, MAE beside RMSE, n = 100", partial(worlds.incomes, n=100), "ridge", "mae", {"metric": "rmse"}),
+    _regression("Five sites of 60", partial(worlds.sites, n_groups=5, size=60), RIDGE, "rmse", hard=True),
+    Scenario("Four hospitals, AUC", partial(worlds.hospitals, n_groups=4, size=150), LOGISTIC, "roc_auc", hard=True),
+    _regression("Weights that grow with the noise", partial(worlds.noisy_where_heavy, n=200), RIDGE, "rmse"),
+    Scenario(
+        "2% positives, F1 after AUC, n = 600",
+        partial(worlds.logistic, n=600, intercept=-4.9),
+        LOGISTIC,
+        "f1",
+        {"metric": "roc_auc"},
     ),
+    Scenario("15 school districts", partial(worlds.districts, n_groups=15), SCALED_LOGISTIC, "accuracy"),
+    Scenario("Churn, log loss, a wild rival, n = 200", partial(worlds.churn, n=200), ["ridge", "knn"], "log_loss"),
 ]
