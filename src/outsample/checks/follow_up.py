@@ -36,7 +36,9 @@ def follow_up_columns(data: Dataset) -> list[Hashable]:
     table, rows, used = Table(data.X), spread_rows(len(data), MOST_ROWS), set(data.columns)
     numbers = [at for at in np.flatnonzero(table.is_number).tolist() if table.names[at] in used]
     columns = sorted(numbers, key=lambda at: not names_duration(table.names[at]))[:MOST_COLUMNS]
-    is_event = names_event(data.target.name) or any(map(names_event, np.asarray(data.target.classes).tolist()))
+    labels = [str(label) for label in np.asarray(data.target.classes)]
+    is_event = names_event(data.target.name) or any(map(names_event, labels))
+    may_be_event = is_event or np.asarray(data.target.classes).dtype.kind != "O" or "yes" in map(str.lower, labels)
     found, unnamed = [], []
     for at, times in zip(columns, table.numbers(columns, rows).T, strict=True):
         name, known = table.names[at], np.isfinite(times)
@@ -49,7 +51,7 @@ def follow_up_columns(data: Dataset) -> list[Hashable]:
         outlasts = censored[times >= np.quantile(times, 0.95)].mean() >= OUTLASTING_SHARE
         if shortening < STANDARD_ERRORS or not outlasts or times[~censored].min() > EARLY * times.max():
             continue
-        if names_follow_up(name) or (is_event and names_duration(name)) or _closes(times, censored):
+        if (may_be_event and names_follow_up(name)) or (is_event and names_duration(name)) or _closes(times, censored):
             found.append(name)
         elif is_event and _has_shape_of_follow_up(times / times.max(), censored):
             unnamed.append((shortening, name))

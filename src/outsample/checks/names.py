@@ -32,6 +32,7 @@ _ATTRIBUTES = _vocabulary("birth born built build founded")  # the year of these
 _ABBREVIATIONS = {"mrn": "patient", "usubjid": "subject"}
 _SHORT_FORMS = {"subj": "subject", "pat": "patient", "pt": "patient", "cust": "customer", "hh": "household"}
 _PLURALS = {"person": "people", "child": "children", "mouse": "mice", "batch": "batches"}
+_PLACES = _vocabulary("country state county city town village district region school hospital station company brand")
 _CONTACTS = _vocabulary("email phone telephone tel mobile fax ssn iban passport telefon telefono telefonnummer")
 _PERSON = re.compile(
     r"(first|last|given|family|full|middle|maiden|sur|fore|vor|nach|familien)name|prenom|apellidos?|cognome|achternaam"
@@ -146,6 +147,11 @@ def names_person(name: Hashable) -> bool:
     """`surname`, `first_name`, `patient_name`. A bare `name` may be anything's."""
     words = _words(name)
     return bool(_PERSON.fullmatch("".join(words[-2:]))) or (words[-1:] == ("name",) and _thing(name) in _INDIVIDUALS)
+
+
+def names_place(name: Hashable) -> bool:
+    """`school`, `county_name`: things that are often called after people."""
+    return not _PLACES.isdisjoint([word for word in _words(name) if word != "name"][-1:])
 
 
 def names_event(name: Hashable) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from outsample.checks.given_names import is_given_name
-from outsample.checks.names import names_contact, names_individual, names_person
+from outsample.checks.names import names_contact, names_individual, names_person, names_place
 from outsample.checks.table import Table, spread_rows
 from outsample.core.arrays import Array, Ints
 from outsample.core.dataset import Dataset
@@ -58,7 +58,7 @@ def personal_columns(table: Table) -> Iterator[tuple[int, Personal]]:
         varied = len(short) >= LEAST_PEOPLE
         if sum(map(_is_contact, short)) > CONTACT_SHARE * len(cells) or (varied and names_contact(name)):
             yield at, "contact"
-        elif varied and _are_names(short, names_person(name)):
+        elif varied and not names_place(name) and _are_names(short, names_person(name)):
             yield at, "name"
 
 
@@ -84,7 +84,8 @@ def _are_names(cells: list[str], says_so: bool) -> bool:
     names = [_PART.findall(cell) for cell in cells if _NAME_SHAPED.fullmatch(cell) and _is_titled(cell)]
     if len(names) < NAME_SHAPED_SHARE * len(cells):
         return False
-    known = [parts for parts in names if any(is_given_name(part) or part.lower() in _TITLES for part in parts)]
+    given = {part for parts in names for part in parts if is_given_name(part) or part.lower() in _TITLES}
+    known = [parts for parts in names if given.intersection(parts)] * (len(given) > 1)  # "Christian" is also a faith
     full = sum(len(parts) > 1 for parts in known)
     return says_so or full >= FULL_NAME_SHARE * len(cells) or len(known) >= FIRST_NAME_SHARE * len(cells)
 

@@ -4,22 +4,28 @@ import re
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from outsample.core.arrays import Array, Floats, Ints
 from outsample.core.features import Features, as_pandas, take_rows
 from outsample.core.target import Task, natural_type
 
-FEW_VALUES, MOST_CODES = 10, 50
+LONG_SCALE, FEW_VALUES, MOST_CODES = 5, 10, 50
 ROWS_PER_VALUE = 5
 MOST_ROWS, MOST_COLUMNS = 3000, 200
 STANDARD_ERRORS = 3
+RARE_COUNT_FALL = 6  # from 0 to 1 and again from 1 to 2, as in a count of rare events
 TAPER = 4  # times as many rows at the commonest value as at the rarer end
 ORDERED, UNORDERED = 0.85, 0.6  # shares of the differences between values that follow their order
+CHANCE_MARGIN = 2.5
+WELL_PARTED = 0.1
+MOST_LEVELS = 12
 _HINTS: dict[Task, re.Pattern[str]] = {
     "classification": re.compile(r"class|type|kind|categ|label|code|group|cluster|region|race|species|site|status"),
     "regression": re.compile(
-        r"^n(o|um|umber)?[_. ]|(\b|_)(count|age)s?(\b|_)|score|rating|quality|stars|income|price|year|hour"
+        r"^n(o|um|umber)?[_. ]|(\b|_)(count|age)s?(\b|_)|score|rating|quality|stars|income|price"
+        r"|year|month|week|day|hour|time"
     ),
 }
 
@@ -54,16 +60,24 @@ def _by_contents(labels: Array, X: Features) -> Guess:
         few = len(values) <= FEW_VALUES
         return Guess("classification" if numbered and few else "regression", close=few)
     if len(values) == 3:  # any three classes can lie in a row, as the irises do
+        if values.tolist() == [0, 1, 2] and (counts[:-1] >= RARE_COUNT_FALL * counts[1:]).all():
+            return Guess("regression", close=True)
         return Guess("classification", close=not numbered or bool(counts.max() >= 2 * counts.min()))
-    tapers, trend = _tapers(values, counts), _trend_share(X, labels)
+    tapers = _tapers(values, counts)
     if len(values) > FEW_VALUES:
-        coded = numbered and not tapers and counts.min() >= ROWS_PER_VALUE and trend < UNORDERED / 2
+        may_be_codes = numbered and not tapers and counts.min() >= ROWS_PER_VALUE
+        coded = may_be_codes and _trend_share(X, labels, WELL_PARTED) < UNORDERED / 2
         return Guess("classification" if coded else "regression", close=bool(coded))
+    trend = _trend_share(X, labels)
     if trend >= ORDERED:
         return Guess("regression", close=not tapers)
-    if trend < (UNORDERED if values[0] <= 1 else UNORDERED / 2):  # codes seldom start higher
+    if len(values) >= LONG_SCALE and np.isnan(_trend_share(X, labels, WELL_PARTED)):
+        trend = np.nan  # faint differences say less than the shape of so many frequencies does
+    unordered = min(UNORDERED, CHANCE_MARGIN / (len(values) - 1))  # a random order explains one part in so many
+    if trend < (unordered if values[0] <= 1 else unordered / 2):  # codes seldom start higher
         return Guess("classification", close=tapers or not numbered)
-    return Guess("regression" if tapers or values[0] not in (0, 1) else "classification", close=True)
+    thin_end = min(counts[0], counts[-1]) <= min(2 * counts.min(), counts.max() / TAPER)
+    return Guess("regression" if tapers or thin_end or values[0] not in (0, 1) else "classification", close=True)
 
 
 def _tapers(values: Array, counts: Ints) -> bool:
@@ -76,8 +90,11 @@ def _tapers(values: Array, counts: Ints) -> bool:
     return bool(one_peak and counts.max() >= TAPER * min(counts[0], counts[-1]))
 
 
-def _trend_share(X: Features, labels: Array) -> float:
-    """How much of the differences between the values' mean features is a trend. NaN where there are none to see."""
+def _trend_share(X: Features, labels: Array, least: float = 0) -> float:
+    """How much of the differences between the values' mean features is a trend. NaN where there are none to see.
+
+    A feature counts if the values explain more of its variance than chance does, by `least`.
+    """
     rows = np.sort(np.random.default_rng(0).choice(len(labels), min(len(labels), MOST_ROWS), replace=False))
     _, codes, counts = np.unique(labels[rows], return_inverse=True, return_counts=True)
     columns = _standard_ranks(X, rows)
@@ -86,8 +103,7 @@ def _trend_share(X: Features, labels: Array) -> float:
     sums = np.eye(len(counts))[codes].T @ columns
     freedom = len(counts) - 1
     between = (sums**2 / counts[:, None]).sum(axis=0)
-    # Each column counts by how far it parts the values beyond chance.
-    telling = between > freedom + (STANDARD_ERRORS + 1) * np.sqrt(2 * freedom)
+    telling = between > freedom + (STANDARD_ERRORS + 1) * np.sqrt(2 * freedom) + least * len(rows)
     if not telling.any():
         return np.nan
     trends = []
@@ -98,13 +114,19 @@ def _trend_share(X: Features, labels: Array) -> float:
 
 
 def _standard_ranks(X: Features, rows: Ints) -> Floats:
-    """The numeric columns that vary, as ranks with a mean of 0 and a variance of 1."""
+    """The numbers as ranks and the few-valued labels as indicators, each with a mean of 0 and a variance of 1."""
     if X is None or len(X.shape) != 2:
         return np.empty((len(rows), 0))
     picked = take_rows(X, rows)
     frame = as_pandas(picked[:, :MOST_COLUMNS].toarray() if sparse.issparse(X) else picked)
-    numeric = [at for at, dtype in enumerate(frame.dtypes) if dtype.kind in "biuf"][:MOST_COLUMNS]
-    ranks = frame.iloc[:, numeric].astype(np.float64).rank()
-    centred = (ranks - ranks.mean()).fillna(0).to_numpy()
+    parts = [np.empty((len(rows), 0))]
+    for _, column in frame.iloc[:, :MOST_COLUMNS].items():
+        if column.dtype.kind in "biuf":
+            ranks = column.astype(np.float64).rank()
+            parts.append(ranks.fillna(ranks.mean() if ranks.count() else 0).to_numpy()[:, None])
+        elif (codes := pd.factorize(column.astype(str))[0]).max() < MOST_LEVELS:
+            parts.append(codes[:, None] == np.arange(codes.max() + 1))
+    centred = np.hstack(parts)
+    centred -= centred.mean(axis=0)
     spreads = centred.std(axis=0)
-    return centred[:, spreads > 0] / spreads[spreads > 0]
+    return centred[:, spreads > 1e-9] / spreads[spreads > 1e-9]
