@@ -149,6 +149,17 @@ def test_interpolated_rows_are_left_out(columns, count):
     assert f"{count} synthetic rows" in message(study, "synthetic_rows")
 
 
+@pytest.mark.parametrize(("columns", "decimals", "halfway"), [(3, 15, False), (6, 3, False), (20, 15, True)])
+def test_interpolations_between_any_two_rows_of_a_class_are_left_out(columns, decimals, halfway):
+    rng, (X, y) = np.random.default_rng(1), imbalanced(0, columns)
+    first = rng.integers(40, size=320)
+    second = (first + rng.integers(1, 40, 320)) % 40
+    made = X[first] + (0.5 if halfway else rng.random((320, 1))) * (X[second] - X[first])
+    rows = prepare("linear", np.vstack([X, made]).round(decimals), np.append(y, [True] * 320)).data.rows
+    assert rows[:400].tolist() == list(range(400))
+    assert len(rows) < 405
+
+
 @pytest.mark.parametrize(
     "store", [lambda X: X.round(3), lambda X: X.astype("float32"), lambda X: (X * 500).astype(int)]
 )
@@ -185,7 +196,7 @@ def test_the_verdict_names_the_rows_that_carry_the_loss(tmp_path):
         return outsample.select("linear", table, "y", cv=5, n_jobs=1).reading
 
     table = linear_table()
-    assert "of the loss" not in verdict(table)
+    assert "squared error (" not in verdict(table)
     table.loc[[30, 150, 199], "y"] = 71.5, -60.25, np.nan
     table.to_csv(tmp_path / "slips.csv", index=False)
     assert "(lines 32, 152)" in verdict(outsample.read_table(tmp_path / "slips.csv"))

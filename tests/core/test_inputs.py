@@ -88,6 +88,8 @@ def test_a_weighted_kappa_follows_the_order_of_the_categories(library):
     given = y if library == "pandas" else pl.Series(y.tolist(), dtype=pl.Enum(grades))
     kappa = make_scorer(cohen_kappa_score, weights="quadratic")
     assert outsample.assess(LogisticRegression(), table, given, cv=folds, metric=kappa).value == pytest.approx(expected)
+    assert outsample.bootstrap(kappa, (y, predicted), resamples=99).value == pytest.approx(expected)
+    assert outsample.compare({"line": predicted}, given, kappa).estimate.value == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("role", ["y", "groups", "time", "sample_weight"])

@@ -11,11 +11,12 @@ LEAST_LEVELS, LEAST_COLUMNS, MOST_COLUMNS = 8, 2, 64
 LEAST_ROWS = 12
 TRIAL_ROWS, TRIAL_CELLS = 32, 1_000_000
 NEIGHBOURS = 48
+MOST_SCANNED, SCANNED_COLUMNS = 5000, 5  # the rows of a class, and the columns, in which any two rows are tried as ends
 LEAST_SHARE = 0.25
 MOST_EXCESS = 1.2  # times the largest other class, which a balanced one hardly passes
 
 CHANCE_MARGIN = 5
-LEAST_EVIDENCE = 9  # minus the logarithm of the chance of lying so near a line; each row is tried with e^7 lines
+LEAST_EVIDENCE = 2  # minus the logarithm of the chance that some line that was tried would pass so near
 PRECISION = 2e-6  # of a column's largest value, which allows for float32
 
 
@@ -45,8 +46,7 @@ def _trial(cells: Floats) -> float:
     if len(points) < LEAST_ROWS:
         return 0.0
     rows = np.random.default_rng(0).choice(len(points), min(TRIAL_ROWS, len(points)), replace=False)
-    evidence = _evidence(points[rows], points[_around(points, rows)], slack)
-    return float(((evidence >= LEAST_EVIDENCE) & suspects[rows]).mean())
+    return float(((_evidence(points, rows, slack) >= LEAST_EVIDENCE) & suspects[rows]).mean())
 
 
 def _all_between(cells: Floats) -> Ints:
@@ -55,10 +55,8 @@ def _all_between(cells: Floats) -> Ints:
     points, slack, suspects = _scaled(cells[complete])
     left = np.arange(len(points))
     while len(left) > 2:
-        near = points[left]
-        around = _around(near, np.arange(len(near)))
-        parts = chunks(len(near), NEIGHBOURS * max(NEIGHBOURS, near.shape[1]))
-        between = suspects[left] & np.concatenate([_evidence(near[at], near[around[at]], slack) > 0 for at in parts])
+        # In a class that is known to hold such rows, coarse rounding is no reason to keep one.
+        between = suspects[left] & (_evidence(points[left], np.arange(len(left)), slack) > -_log_pairs(NEIGHBOURS))
         if not between.any():
             break
         left = left[~between]
@@ -82,20 +80,58 @@ def _scaled(cells: Floats) -> tuple[Floats, Floats, Bools]:
     return (cells - cells[0]) / spread, slack / spread, suspects
 
 
-def _around(points: Floats, rows: Ints) -> Ints:
-    search = NearestNeighbors(n_neighbors=min(NEIGHBOURS + 1, len(points)), algorithm="brute").fit(points)
-    return search.kneighbors(points[rows], return_distance=False)[:, 1:]
+def _evidence(points: Floats, rows: Ints, slack: Floats) -> Floats:
+    """How surprising it is that each of the `rows` lies between two other points. Minus infinity if it does not."""
+    count = min(NEIGHBOURS + 1, len(points))
+    around = NearestNeighbors(n_neighbors=count, algorithm="brute").fit(points).kneighbors(points[rows])[1][:, 1:]
+    found = np.empty(len(rows))
+    for part in chunks(len(rows), NEIGHBOURS * max(NEIGHBOURS, len(slack))):
+        ends = _opposite_neighbours(points[around[part]] - points[rows[part], None], slack)
+        found[part] = _surprise(*ends, slack) - _log_pairs(NEIGHBOURS)
+    if count < len(points) <= MOST_SCANNED:
+        for part in chunks(len(rows), len(points) * SCANNED_COLUMNS):
+            far = _surprise(*_opposite_points(points, rows[part], slack), slack) - _log_pairs(len(points))
+            found[part] = np.where(far > 0, np.maximum(far, found[part]), found[part])
+    return found
 
 
-def _evidence(points: Floats, around: Floats, slack: Floats) -> Floats:
-    """How surprising it is that each point lies between its two most nearly opposite neighbours; 0 if it does not."""
-    offsets = around - points[:, None]
-    apart = (np.abs(offsets) > 2 * slack).sum(axis=2, keepdims=True) >= min(3, len(slack))
-    directions = offsets * apart / np.maximum(np.linalg.norm(offsets, axis=2, keepdims=True), 1e-300)
-    cosines = (directions @ directions.transpose(0, 2, 1)).reshape(len(points), -1)
-    first, second = (offsets[np.arange(len(points)), at] for at in np.divmod(cosines.argmin(axis=1), around.shape[1]))
-    line, weights = second - first, 1 / np.maximum(slack, 1e-100) ** 2
-    along = -(first * line) @ weights / np.maximum(line**2 @ weights, 1e-300)
-    between = (cosines.min(axis=1) < -0.5) & (np.abs(first + along[:, None] * line) <= slack).all(axis=1)
-    surprises = np.log(np.maximum(np.abs(line) * np.sqrt(weights) / 2, 1))
-    return between * (surprises.sum(axis=1) - surprises.max(axis=1))  # one column only says how far along it is
+def _log_pairs(count: int) -> float:
+    return float(np.log(count * count / 2))
+
+
+def _directions(offsets: Floats, slack: Floats) -> Floats:
+    """Unit vectors, or zeros for offsets that hardly leave the point or move too few columns."""
+    apart = (np.abs(offsets) > 2 * slack).sum(axis=-1, keepdims=True) >= min(3, len(slack))
+    return offsets * apart / np.maximum(np.linalg.norm(offsets, axis=-1, keepdims=True), 1e-300)
+
+
+def _opposite_neighbours(offsets: Floats, slack: Floats) -> tuple[Floats, Floats]:
+    """Of each row's offsets to its neighbours, the two that are most nearly opposite."""
+    directions = _directions(offsets, slack)
+    cosines = (directions @ directions.transpose(0, 2, 1)).reshape(len(offsets), -1)
+    first, second = np.divmod(cosines.argmin(axis=1), offsets.shape[1])
+    return offsets[np.arange(len(offsets)), first], offsets[np.arange(len(offsets)), second]
+
+
+def _opposite_points(points: Floats, rows: Ints, slack: Floats) -> tuple[Floats, Floats]:
+    """The same among all points. Seen from a row, the ends of its line have one slope, so sorting brings them close."""
+    seen, each = points[:, :SCANNED_COLUMNS], np.arange(len(rows))
+    across, up = (seen[:, side::2].sum(axis=1) for side in (0, 1))
+    with np.errstate(all="ignore"):
+        order = np.argsort((up - up[rows, None]) / (across - across[rows, None]), axis=1)
+    directions = _directions(seen[order] - seen[rows, None], slack[:SCANNED_COLUMNS])
+    cosines = np.stack(
+        [np.einsum("ijk,ijk->ij", directions[:, :-2], np.roll(directions, -step, 1)[:, :-2]) for step in (1, 2)], 2
+    )
+    place, step = np.divmod(cosines.reshape(len(rows), -1).argmin(axis=1), 2)
+    return points[order[each, place]] - points[rows], points[order[each, place + step + 1]] - points[rows]
+
+
+def _surprise(first: Floats, second: Floats, slack: Floats) -> Floats:
+    """Minus the logarithm of the chance that a line passes as near as those between these offsets do."""
+    line, scale = second - first, np.maximum(slack, 1e-100)
+    along = -(first * line) @ scale**-2 / np.maximum(line**2 @ scale**-2, 1e-300)
+    opposite = (_directions(first, slack) * _directions(second, slack)).sum(axis=1) < -0.5
+    between = opposite & (np.abs(first + along[:, None] * line) <= slack).all(axis=1)
+    surprises = np.log(np.maximum(np.abs(line) / scale / 2, 1))
+    return np.where(between, surprises.sum(axis=1) - surprises.max(axis=1), -np.inf)  # one only says how far along

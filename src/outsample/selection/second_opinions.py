@@ -87,7 +87,7 @@ def _heavy_rows(study: Study, design: Design, choice: Choice) -> Iterator[Note]:
         return
     rows = card.predictions.rows
     errors = np.abs(card.predictions.values[0] - card.target.values)
-    sizes = errors if study.metric is MAE else errors**2
+    kind, sizes = ("absolute", errors) if study.metric == MAE else ("squared", errors**2)
     losses = np.bincount(rows, sizes if card.slot_weights is None else sizes * card.slot_weights)
     order = np.argsort(-losses, kind="stable")[:MOST_HEAVY]
     count = 1 + int(np.searchsorted(losses[order].cumsum(), losses.sum() / 2, side="right"))
@@ -101,7 +101,7 @@ def _heavy_rows(study: Study, design: Design, choice: Choice) -> Iterator[Note]:
     rest = float(card.score_slots(others, card.slot_weights)[0])
     carries, it = ("row carries", "it") if len(heavy) == 1 else ("rows carry", "them")
     message = (
-        f"Just {len(heavy)} {carries} {losses[heavy].sum() / losses.sum():.0%} of the loss "
+        f"Just {len(heavy)} {carries} {losses[heavy].sum() / losses.sum():.0%} of the {kind} error "
         f"({name_rows(data.X, heavy, data.rows, data.n_given)}). On the others the {study.metric.label} is "
         f"{number(rest)}. Check {it} for slips."
     )

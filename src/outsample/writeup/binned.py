@@ -51,7 +51,8 @@ def loss_curve(losses: Exceedance) -> pd.DataFrame:
 def commonest_classes(held: HeldOut, most: int) -> Ints:
     """The codes of the classes with the most held-out rows, in their own order."""
     counts = held.target.class_counts()
-    return np.sort(np.argsort(-counts, kind="stable")[: min(most, np.count_nonzero(counts))])
+    codes, order = np.argsort(-counts, kind="stable")[: min(most, np.count_nonzero(counts))], held.target.order
+    return np.sort(codes) if order is None else order[np.isin(order, codes)]
 
 
 def confusion(held: HeldOut, most: int) -> pd.DataFrame:

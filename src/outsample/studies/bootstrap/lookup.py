@@ -1,7 +1,7 @@
 """From the `statistic` argument to a Statistic."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from outsample.core.features import drop_columns, is_frame
 from outsample.core.metric import Metric, require_takes_weights
 from outsample.core.notes import Note, counted
 from outsample.core.target import MAX_CLASSES, Target, positive_code
+from outsample.core.vectors import declared_categories
 from outsample.metrics.builtin import F1_SCORE
 from outsample.metrics.lookup import BUILT_IN, find_metric
 from outsample.metrics.ranking import Ranking
@@ -91,6 +92,8 @@ def _metric_quantity(metric: Metric, sample: Sample, positive: Any) -> Quantity:
         predicted = _floats(_one_column(predicted, "`predicted`"), "`predicted`")
     else:
         target, predicted = (_scored if metric.uses_scores else _labelled)(truth, predicted, positive)
+        if (declared := declared_categories(sample.parts[0])) is not None and declared.ordered:
+            target = replace(target, order=np.argsort(declared.categories.get_indexer(np.asarray(target.classes))))
     statistic: Statistic
     if metric.needs == "probabilities" and (predicted.min() < 0 or predicted.max() > 1):
         raise InputError(f"`{metric.name}` needs probabilities between 0 and 1.")
