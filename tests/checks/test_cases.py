@@ -100,7 +100,7 @@ def sales():
     return table, pd.concat([each for pair in parts for each in pair], ignore_index=True).infer_objects()
 
 
-@pytest.mark.parametrize("convert", [pd.DataFrame, pl.from_pandas])
+@pytest.mark.parametrize("convert", [pd.DataFrame, pl.from_pandas, lambda table: table.astype(object)])
 def test_subtotals_in_a_frame_are_left_out(convert):
     table, totalled = sales()
     study = prepare("linear", convert(totalled), "y", groups="region")

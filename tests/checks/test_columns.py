@@ -40,6 +40,14 @@ def test_subjects_are_found_in_any_language_and_order(labels, target):
     assert (data.n_units, data.columns) == (60, list("abc"))
 
 
+def test_subjects_may_be_numbered_with_gaps():
+    X, y = visits()
+    data = prepare("linear", X.assign(被试=11 + 7 * SUBJECTS), y).data
+    assert (data.n_units, data.columns) == (60, list("abc"))
+    data = prepare("linear", X.assign(Gehalt=11 + 7 * SUBJECTS, k=SUBJECTS, m=60 - SUBJECTS), y).data
+    assert (data.n_units, data.columns) == (60, [*"abc", "Gehalt"])
+
+
 def test_a_measurement_from_which_the_target_follows_is_no_subject():
     rng = np.random.default_rng(0)
     X = pd.DataFrame({"Alter": rng.integers(20, 70, 400), "kind": rng.choice(list("abcdef"), 400)})

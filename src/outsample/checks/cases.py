@@ -78,6 +78,8 @@ def _summaries(X: Features, vectors: Mapping[str, Array]) -> Ints:
     frame.index = pd.RangeIndex(len(frame))
     for values in (*vectors.values(), *(level for level in levels if level.dtype.kind == "O")):
         frame[frame.shape[1]] = values
+    for at in np.flatnonzero(frame.dtypes == np.dtype(object)).tolist():
+        frame[at] = frame[at].infer_objects()  # a row that mixes a label with numbers makes objects of them all
     return summary_rows(frame)
 
 

@@ -56,12 +56,17 @@ def _are_serials(table: Table, at: int) -> bool:
     return not may_be_ranks or hints_at_numbering(table.names[at])
 
 
+def _may_number_groups(table: Table, at: int, n_units: int) -> bool:
+    name, span = table.names[at], np.ptp(np.nan_to_num(table.glimpse[:, at], posinf=0, neginf=0))
+    return is_labelled(name) or (n_units >= LEAST_NEIGHBOURS and span < n_units and not names_measure(name))
+
+
 def group_labels(table: Table, units: Ints) -> list[int]:
     """Labels that only rename or subdivide the groups, so that a new group brings values that no model has seen."""
     n_units, found = int(units.max()) + 1, []
     varied = table.is_discrete & (table.glimpse_levels >= min(n_units, len(table.glimpse)) / 4)
     for at in np.flatnonzero(varied).tolist():
-        if table.kind(at) == "category" or (table.is_number[at] and is_labelled(table.names[at])):
+        if table.kind(at) == "category" or (table.is_number[at] and _may_number_groups(table, at, n_units)):
             codes = table.codes(at)
             pairs = np.unique((codes * n_units + units)[codes >= 0])
             homes = np.bincount(pairs // n_units)

@@ -12,8 +12,9 @@ LEAST_ROWS = 12
 TRIAL_ROWS, TRIAL_CELLS = 32, 1_000_000
 NEIGHBOURS = 48
 MOST_SCANNED, SCANNED_COLUMNS = 5000, 5  # the rows of a class, and the columns, in which any two rows are tried as ends
-LEAST_SHARE = 0.25
-MOST_EXCESS = 1.2  # times the largest other class, which a balanced one hardly passes
+LEAST_SHARE, LEAST_SHARE_IN_A_PLANE = 0.25, 0.4
+LEAST_SIZE, MOST_SIZE = 0.2, 1.2  # of a class that was made larger, in times the largest other one
+FINE = 1e-4  # standard deviations; two columns that are rounded more than this were measured, and may be tied
 
 CHANCE_MARGIN = 5
 LEAST_EVIDENCE = 2  # minus the logarithm of the chance that some line that was tried would pass so near
@@ -31,10 +32,11 @@ def interpolated_rows(table: Table, classes: Ints) -> Ints:
     most = TRIAL_CELLS // len(columns) // max(1, len(members))
     shares = [_trial(table.numbers(columns, rows[spread_rows(len(rows), most)])) for rows in members]
     # Columns that are tied to each other put rows on a line too, but in every class.
-    needed, sizes = max(LEAST_SHARE, CHANCE_MARGIN * min(shares, default=1)), sorted(map(len, members))
+    least = LEAST_SHARE if len(columns) > LEAST_COLUMNS else LEAST_SHARE_IN_A_PLANE
+    needed, sizes = max(least, CHANCE_MARGIN * min(shares, default=1)), sorted(map(len, members))
     found = [np.arange(0)]
     for rows, share in zip(members, shares, strict=True):
-        if share >= needed and len(rows) <= MOST_EXCESS * sizes[-2 if len(rows) == sizes[-1] else -1]:
+        if share >= needed and LEAST_SIZE <= len(rows) / sizes[-2 if len(rows) == sizes[-1] else -1] <= MOST_SIZE:
             between = rows[_all_between(table.numbers(columns, rows))]
             found += [between] * (len(between) >= LEAST_SHARE * len(rows))
     return np.sort(np.concatenate(found))
@@ -43,7 +45,7 @@ def interpolated_rows(table: Table, classes: Ints) -> Ints:
 def _trial(cells: Floats) -> float:
     """The share of rows that lie between two others more exactly than rounding explains."""
     points, slack, suspects = _scaled(cells[np.isfinite(cells).all(axis=1)])
-    if len(points) < LEAST_ROWS:
+    if len(points) < LEAST_ROWS or (len(slack) == LEAST_COLUMNS and slack.max() > FINE):
         return 0.0
     rows = np.random.default_rng(0).choice(len(points), min(TRIAL_ROWS, len(points)), replace=False)
     return float(((_evidence(points, rows, slack) >= LEAST_EVIDENCE) & suspects[rows]).mean())

@@ -29,6 +29,7 @@ MOST_COMPANIONS = 30
 MOST_PAIRS = 200
 LEAST_CODE = 1000
 LEAST_FIXED_SUBJECTS = 10
+TREND_STANDARD_ERRORS = 2.5
 LEAST_CHANGES = 15  # of the target within values, that chance would bring
 STRAY_CHANGES = 0.04  # the share of those that may be seen, as from a few slips
 LEAST_JUMP, JUMP_STANDARD_ERRORS = 1.25, 4
@@ -51,9 +52,14 @@ def subject_column(table: Table, target: Target, contacts: list[int]) -> tuple[i
                 return at, groups
     fixed = _fixed_target_columns(table, target)
     if fixed:
-        # A finer column, such as the visit, would leave a subject on both sides. A coarser one is not the subject.
-        return min(fixed, key=lambda each: (not _is_plain_label(table, each[0]), each[1].max()))
+        return min(fixed, key=lambda each: _doubts(table, *each))
     return next(_repeated(table, contacts, LEAST_FIXED_SUBJECTS), None)
+
+
+def _doubts(table: Table, at: int, groups: Ints) -> tuple[bool, bool, int]:
+    """The plainest label comes first, then the coarsest: a visit's number would leave a subject on both sides."""
+    may_measure = table.is_number[at] and not _counts_groups(table, at, groups)
+    return not _is_plain_label(table, at), bool(may_measure), int(groups.max())
 
 
 def _is_plain_label(table: Table, at: int) -> bool:
@@ -94,16 +100,22 @@ def _labels_cases(table: Table, at: int, groups: Ints, target: Target) -> bool:
     if not table.is_number[at] or _is_plain_label(table, at):
         return True
     values = table.cells(at)[firsts].astype(np.float64)
-    low, high = np.nanmin(values), np.nanmax(values)
-    if low < 0 or not (
-        high - low <= 2 * len(firsts) or (low >= LEAST_CODE and len(f"{low:.0f}") == len(f"{high:.0f}"))
-    ):
-        return False
     ranks = rankdata(target.values[firsts][np.argsort(values)])
-    if np.mean(np.diff(ranks) ** 2) > UNRELATED_SHARE * ranks.var():
-        return True
+    is_rough = bool(np.mean(np.diff(ranks) ** 2) > UNRELATED_SHARE * ranks.var())
+    if not _counts_groups(table, at, groups):
+        # It may be a measurement of each subject, but nothing is lost with one that shows no trend.
+        trend = np.corrcoef(ranks, np.arange(len(ranks)))[0, 1] * np.sqrt(len(ranks))
+        return bool(np.nanmin(values) >= 0 and is_rough and abs(trend) < TREND_STANDARD_ERRORS)
     # Subjects are often numbered class by class.
-    return target.classes is not None and (np.ptp(np.bincount(groups)) == 0 or _lies_in_blocks(table, at, groups))
+    sizes = np.bincount(groups)
+    return is_rough or (target.classes is not None and (np.ptp(sizes) == 0 or _lies_in_blocks(table, at, groups)))
+
+
+def _counts_groups(table: Table, at: int, groups: Ints) -> bool:
+    """Whether a column of numbers counts its groups with few gaps, or gives them long codes of one length."""
+    low, high = (float(end(table.cells(at))) for end in (np.nanmin, np.nanmax))
+    is_code = low >= LEAST_CODE and len(f"{low:.0f}") == len(f"{high:.0f}")
+    return low >= 0 and (high - low <= 2 * (groups.max() + 1) or is_code)
 
 
 def _least_individuals(name: Hashable) -> int:
