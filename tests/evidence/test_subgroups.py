@@ -52,3 +52,33 @@ def test_blanks_and_subgroups_of_one_class():
     assert found.table["name"].tolist() == ["mixed", "only", "(blank)"]
     assert found.table["value"].isna().tolist() == [False, True, False]
     assert not found.table["worse"][1]
+
+
+@pytest.mark.parametrize("metric", ["roc_auc", "r2"])
+def test_a_model_that_tells_sites_apart_is_not_worse_in_each_of_them(metric):
+    rng = np.random.default_rng(0)
+    site, signal = np.arange(3000) % 4, rng.normal(size=3000)
+    predicted, noise = signal + 1.5 * (site - 1.5), rng.logistic(size=3000)
+    for spoilt in (False, True):
+        y = predicted + noise - spoilt * (site == 1) * signal
+        found = outsample.compare({"m": predicted}, y > 0 if metric == "roc_auc" else y, metric).by(site)
+        assert found.table["worse"].tolist() == [False, spoilt, False, False]
+
+
+@pytest.mark.parametrize(
+    ("values", "names"),
+    [
+        (np.arange(400) % 25, list(range(25))),
+        (pd.Series(np.arange(400) % 200, name="site_id"), list(range(200))),
+        (pd.Series(np.arange(400) % 40, name="age"), ["0 to 9", "10 to 19", "20 to 29", "30 to 39"]),
+        (np.maximum(np.arange(400) - 349, 0) / 2, ["0", "0.5 to 25"]),
+        (pd.Categorical(["low", "high"] * 200, ["low", "high"]), ["low", "high"]),
+        (pd.array([1, None] * 200), [1, "(blank)"]),
+        (["a", " ", None, "a"] * 100, ["a", "(blank)"]),
+    ],
+)
+def test_what_the_subgroups_are(values, names):
+    table = sites()
+    found = outsample.compare({"m": table["x"]}, table["y"]).by(values)
+    assert found.table["name"].tolist() == names
+    assert bool(found.notes) == (" to " in str(names[-1]))

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from scipy import sparse
 from scipy.special import expit, softmax
 from scipy.stats import ttest_rel
 from sklearn import metrics
@@ -95,6 +96,55 @@ def test_ratings_with_fractional_predictions_are_quantities():
     ) == ("rmse", "accuracy")
 
 
+@pytest.mark.parametrize("form", [lambda table: table, pl.from_pandas])
+def test_a_column_that_is_passed_in_another_role_is_no_model(form):
+    table = form(pd.DataFrame(VALUES).assign(y=Y, site=np.arange(400) % 2))
+    assert compare(table, table["y"], by=table["site"]).table["name"].tolist() == list(VALUES)
+
+
+def test_named_columns_are_matched_by_index_too():
+    table = pd.DataFrame({"m": SIGNAL, "y": Y, "pet": PETS}, index=np.arange(400)[::-1] + 1000)
+    mixed = {"m": table["m"], "y": Y, "pet": table["pet"].sort_index()}
+    assert compare(mixed, "y", by="pet", time="none").to_dict() == compare(table, "y", by="pet").to_dict()
+
+
+CHANCE = CHANCES["good"]
+
+
+@pytest.mark.parametrize(
+    ("given", "meant"),
+    [
+        (CHANCE.astype(object), CHANCE),
+        (pd.Series(np.column_stack([1 - CHANCE, CHANCE]).tolist()), CHANCE),
+        (sparse.csr_array(np.column_stack([1 - CHANCE, CHANCE])), CHANCE),
+        (CHANCE.round(), CHANCE.round()),  # a tree whose leaves are pure
+        ((3 * CHANCE).round().astype(int), (3 * CHANCE).round()),  # a points score
+    ],
+)
+def test_scores_in_any_form(given, meant):
+    assert compare({"m": given}, ILL, "roc_auc").estimate.value == pytest.approx(metrics.roc_auc_score(ILL, meant))
+
+
+def test_probabilities_may_overshoot_by_rounding():
+    assert compare({"m": ILL + 1e-9}, ILL, "brier").estimate.value == pytest.approx(0, abs=1e-12)
+
+
+def test_scores_for_the_other_class_are_pointed_out():
+    assert "Check `back`" in compare({"right": CHANCE, "back": 1 - CHANCE}, ILL).reading
+    assert "Check" not in compare(CHANCES, ILL).reading
+
+
+def test_with_costs_a_metric_still_picks_the_best():
+    models = {"bold": expit(20 * SIGNAL - 10), "modest": CHANCES["poor"]}
+    assert compare(models, ILL, costs=(1, 2)).best == "bold"
+    result = compare(models, ILL, "log_loss", costs=(1, 2))
+    assert (result.best, result.metric) == ("modest", "cost")
+
+
+def test_numbers_as_names_are_not_positions():
+    assert compare({1: SIGNAL, 0: Y}, Y).compare(0, 1).names == ("0", "1")
+
+
 @pytest.mark.parametrize(
     ("models", "y", "options", "words"),
     [
@@ -108,6 +158,13 @@ def test_ratings_with_fractional_predictions_are_quantities():
         ({"a": PETS}, PETS, {"metric": "log_loss"}, "gives no probabilities"),
         (np.zeros((400, 2)), Y, {}, "a data frame or a dict"),
         ({}, Y, {}, "no predictions"),
+        ({"a": []}, [], {}, "no rows"),
+        ({1: Y, "1": Y}, Y, {}, "the same name"),
+        ({"a": [[1.0], *[[0.5, 0.5]] * 399]}, ILL, {}, "differ in length"),
+        ({"a": np.where(SIGNAL > 2, 2.0, ILL)}, ILL, {}, "predicts `2.0`"),
+        ({"a": CHANCE}, PETS, {"unknown": "wrong"}, "probabilities for each"),
+        (CHANCES, ILL, {"threshold": 30}, "from 0 to 1"),
+        ({"a": ILL}, ILL, {"threshold": 0.3}, "only labels"),
     ],
 )
 def test_bad_input_names_its_cause(models, y, options, words):

@@ -31,7 +31,7 @@ def conclude(result: Judgement, scoring: Scoring, gate: Gate | None, as_json: bo
     """Write the report, print the result, and exit with 1 if the gate is not met."""
     if scoring.out is not None:
         result.report(scoring.out, overwrite=scoring.overwrite)
-    show(result, as_json, gate and {"require": asdict(gate)})
+    show(result, as_json, None if gate is None else {"require": asdict(gate)})
     sys.stdout.flush()
     if scoring.out is not None:
         tell(f"The report is {scoring.out}.")

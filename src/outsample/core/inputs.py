@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from outsample.core.arrays import Array, Bools, Floats, Ints
 from outsample.core.censoring import require_uncensored
@@ -59,6 +60,8 @@ def make_dataset(
     vectors = {role: as_vector(value, role, X.shape[0]) for role, value in given.items()}
     name = roles.pop("y", "y")
     n_given = len(vectors["y"])
+    if not n_given:
+        raise InputError("There are no rows.")
     is_case, case_notes = find_cases(X, vectors, name) if find_cases and not pairwise else (np.ones(n_given, bool), [])
     weights = as_weights(vectors["sample_weight"], is_case) if "sample_weight" in vectors else None
     rows, notes = _usable_rows(vectors["y"], weights, is_case, name)
@@ -159,7 +162,7 @@ def matching_columns(X: Any, names: list[Hashable] | None, width: int | None) ->
     if width is not None and len(column_names(X)) != width:
         raise InputError(f"The model was fitted on {counted(width, 'column')}, not {len(column_names(X))}.")
     if names is not None:
-        return pd.DataFrame(X, columns=names).infer_objects()
+        return pd.DataFrame(X.toarray() if sparse.issparse(X) else X, columns=names).infer_objects()
     return X.to_numpy() if is_frame(X) else X
 
 

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from outsample.checks.names import is_labelled, names_measure
 from outsample.checks.personal import FEWEST_SHOWN
-from outsample.core.arrays import Array, Bools, Ints
+from outsample.core.arrays import Bools, Floats, Ints
 from outsample.core.dataset import Dataset
 from outsample.core.errors import InputError
 from outsample.core.interval import Interval
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MOST_NUMBERS, BANDS = 20, 4  # a column with more distinct numbers is cut into bands, unless they are codes
+MOST_CODES = 100  # whole numbers may be codes up to this many, whatever their column is called
 MOST_SUBGROUPS = 1000
 MOST_AGAINST_REST = 20  # with more subgroups, the rest of the rows are as good as all of them
 MOST_NAMED, MOST_DRAWN = 4, 25
@@ -40,6 +42,7 @@ class Labels:
     column: str
     codes: Ints
     names: list[Any]
+    notes: tuple[Note, ...] = ()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -101,17 +104,30 @@ def subgroups(choice: Choice, labels: Labels, metric: Metric | None = None) -> S
     sizes = np.bincount(codes[tested], minlength=len(names))
     strict = 1 - (1 - level) / np.count_nonzero(sizes)
     everyone = _intervals(evidence, tested, strict) if len(names) > MOST_AGAINST_REST else None
+    present = np.flatnonzero(sizes)
+    own = [_intervals(evidence, tested & (codes == code), level, strict) for code in present]
+    sizes, values = sizes[present], np.array([usual.value for usual, _ in own])
+    counted_as = np.where((sizes >= FEWEST_SHOWN) & np.isfinite(values), sizes, 0)
     rows = []
-    for code in np.flatnonzero(sizes):
-        inside = tested & (codes == code)
-        own, wide = _intervals(evidence, inside, level, strict)
-        (rest,) = everyone or _intervals(evidence, tested & ~inside, strict)
-        ends = np.clip([own.low - max(flattery, 0), own.high - min(flattery, 0)], *value_range(evidence.card))
-        worse = sizes[code] >= FEWEST_SHOWN and is_clearly_worse(wide, rest, metric)
-        rows.append((names[code], int(sizes[code]), own.value, *ends, bool(worse)))
+    for at, (code, (usual, wide)) in enumerate(zip(present, own, strict=True)):
+        (rest,) = everyone or _intervals(evidence, tested & (codes != code), strict)
+        rest = _within(rest, np.delete(values, at), np.delete(counted_as, at), metric)
+        ends = np.clip([usual.low - max(flattery, 0), usual.high - min(flattery, 0)], *value_range(evidence.card))
+        worse = bool(counted_as[at] and is_clearly_worse(wide, rest, metric))
+        rows.append((names[code], int(sizes[at]), usual.value, *ends, worse))
     table = pd.DataFrame(rows, columns=["name", "rows", "value", "low", "high", "worse"])
     message = f"The {metric.label} is undefined in {counted(table['value'].isna().sum(), 'subgroup')}."
-    return Subgroups(table, column, metric.label, overall, (Note("unscored", message),) * int(table["value"].hasnans))
+    notes = labels.notes + (Note("unscored", message),) * int(table["value"].hasnans)
+    return Subgroups(table, column, metric.label, overall, notes)
+
+
+def _within(pooled: Interval, values: Floats, sizes: Ints, metric: Metric) -> Interval:
+    """A pooled AUC or R² earns credit for telling subgroups apart, which none can earn alone. This takes it off."""
+    if metric.has_row_loss or not sizes.any():
+        return pooled
+    shift = float(np.average(values[sizes > 0], weights=sizes[sizes > 0])) - pooled.value
+    shift *= metric.sign * shift > 0
+    return Interval(pooled.value + shift, pooled.low + shift, pooled.high + shift, pooled.se)
 
 
 def _intervals(evidence: Evidence, inside: Bools, *levels: float) -> list[Interval]:
@@ -123,22 +139,42 @@ def _intervals(evidence: Evidence, inside: Bools, *levels: float) -> list[Interv
     return [fixed_interval(part.rescored, 0, level)[0] for level in levels]
 
 
-def label_rows(column: str, values: Array, data: Dataset) -> Labels:
-    """From a value for each row of `data`."""
-    cells, groups = pd.Series(values).infer_objects(), data.groups
+def label_rows(column: str, values: Any, data: Dataset) -> Labels:
+    """From a value for each row of `data`. A categorical keeps its order, and is never cut into bands."""
+    cells, notes = pd.Series(values).infer_objects(), list[Note]()
     codes, labels = pd.factorize(cells, sort=True)
-    names = labels.tolist()
-    are_groups = groups is not None and np.array_equal(pd.factorize(codes)[0], pd.factorize(groups)[0])
-    if cells.dtype.kind in "iufM" and len(names) > MOST_NUMBERS and not are_groups:
-        codes = pd.qcut(cells, BANDS, labels=False, duplicates="drop").fillna(-1).to_numpy(int)
-        ends = cells[codes >= 0].groupby(codes[codes >= 0]).agg(["min", "max"])
-        names = [f"{_short(low)} to {_short(high)}" for low, high in ends.itertuples(index=False)]
-        codes = np.where(codes < 0, -1, np.searchsorted(ends.index, codes))
+    names = [_plain(label) for label in labels.tolist()]
+    codes[np.isin(codes, [at for at, name in enumerate(names) if not str(name).strip()])] = -1
+    is_quantity = cells.dtype.kind in "iufM" and len(names) > MOST_NUMBERS
+    if is_quantity and not _are_codes(column, names) and not _are_groups(codes, data):
+        counts = np.bincount(codes[codes >= 0])
+        _, firsts, bands = np.unique((counts.cumsum() - counts) * BANDS // counts.sum(), True, True)
+        ends = zip(firsts, np.append(firsts[1:], len(names)) - 1, strict=True)
+        names = [" to ".join(dict.fromkeys(_short(names[at]) for at in pair)) for pair in ends]
+        codes = np.where(codes < 0, -1, bands[codes])
+        notes.append(Note("banded", f"Cut `{column}` into quarters. As text, each value is a subgroup.", "changed"))
     if len(names) > MOST_SUBGROUPS:
         raise InputError(f"`{column}` has {len(names):,} values, and subgroups are limited to {MOST_SUBGROUPS:,}.")
-    names = [name if isinstance(name, str | int | float) else _short(name) for name in names]
-    return Labels(column, np.where(codes < 0, len(names), codes), names + [BLANK] * bool((codes < 0).any()))
+    blank = [BLANK] * bool((codes < 0).any())
+    return Labels(column, np.where(codes < 0, len(names), codes), names + blank, tuple(notes))
 
 
-def _short(value: Any) -> str:
-    return f"{value:.6g}" if isinstance(value, float) else str(value).removesuffix(" 00:00:00")
+def _are_codes(column: str, names: list[Any]) -> bool:
+    likely = is_labelled(column) or (len(names) <= MOST_CODES and not names_measure(column))
+    return likely and all(isinstance(name, int) for name in names)
+
+
+def _are_groups(codes: Ints, data: Dataset) -> bool:
+    return data.groups is not None and np.array_equal(pd.factorize(codes)[0], pd.factorize(data.groups)[0])
+
+
+def _plain(label: Any) -> str | int | float:
+    if isinstance(label, pd.Timestamp) and label == label.normalize():
+        return str(label.date())
+    if isinstance(label, float) and label.is_integer() and abs(label) < 2**53:
+        return int(label)
+    return label if isinstance(label, str | int | float) else str(label)
+
+
+def _short(name: Any) -> str:
+    return f"{name:.6g}" if isinstance(name, float) else str(name)

@@ -66,7 +66,8 @@ class Thresholds(Result):
 
     @property
     def reading(self) -> str:
-        row = self.table.loc[(self.table["threshold"] - (self.in_use or 0.5 * self.probabilities)).abs().idxmin()]
+        usual = 0.5 * self.probabilities if self.in_use is None else self.in_use
+        row = self.table.loc[(self.table["threshold"] - usual).abs().idxmin()]
         words = (
             f"From a {'probability' if self.probabilities else 'score'} of {number(row['threshold'])}, the model "
             f"flags {row['flagged']:.0%} of the cases, finds {row['sensitivity']:.0%} of those that are "

@@ -3,8 +3,10 @@
 from typing import Any
 
 import numpy as np
+from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import FixedThresholdClassifier
+from sklearn.utils.validation import check_is_fitted
 
 from outsample.core.arrays import Floats
 
@@ -30,6 +32,13 @@ class Thresholded(FixedThresholdClassifier):
 
     def __getitem__(self, step: Any) -> Any:
         return self._fitted[step]
+
+    def __sklearn_is_fitted__(self) -> bool:
+        try:
+            check_is_fitted(self._fitted)
+        except NotFittedError:
+            return False
+        return True
 
     @property
     def _fitted(self) -> Any:

@@ -100,7 +100,7 @@ class FittedModel:
         estimator = self.estimator
         try:
             outputs = read_outputs(estimator, self.with_levels(features), self.target, "probabilities")
-        except (ValueError, KeyError) as error:
+        except (ValueError, KeyError, TypeError) as error:
             raise InputError(f"The model cannot predict these rows: {describe(error)}") from error
         values, scores = outputs.values[0, 0], None if outputs.scores is None else outputs.scores[0, 0]
         if self.cut is not None and scores is not None and self.target.positive is not None:

@@ -34,7 +34,7 @@ def score_model(
     cutting = None if model.cut is None else Cutting(model.cut)
     evidence = Evidence(without_features(rows), predictions, (name,), metric, seed, level, subject, False, cutting)
     if metric.ranks_rows and not evidence.card.folds_with_pairs.any():
-        raise InputError(f"The {metric.label} is undefined on the {len(rows):,} test rows, which hold one class.")
+        raise InputError(f"The {metric.label} is undefined on test rows that hold one class. Name another metric.")
     if evidence.card.errors:
         raise InputError(f"The model cannot be scored on the {len(rows):,} test rows: {evidence.card.errors[0]}.")
     return only_candidate(evidence)

@@ -19,8 +19,8 @@ from outsample.evidence.paired import Comparison
 from outsample.fitting.study import check_level
 from outsample.metrics.cuts import read_costs, settle_cutting
 from outsample.metrics.lookup import find_metric
-from outsample.selection.given_predictions import default_metric, read_predictions
-from outsample.selection.judgement import Settled, conclude, read_by
+from outsample.selection.given_predictions import Reading, default_metric, read_predictions
+from outsample.selection.judgement import Settled, conclude, read_by, require_cut
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -41,7 +41,8 @@ class Leaderboard(Settled):
 
     def compare(self, a: str | int, b: str | int) -> Comparison:
         """Whether one of two models, given by name or position, is better than the other."""
-        return self._choice.compare(a, b)
+        are_names = {str(a), str(b)} <= set(self.evidence.names)  # as when a dict's keys were numbers
+        return self._choice.compare(str(a), str(b)) if are_names else self._choice.compare(a, b)
 
     def unbeaten(self, name: str, margin: float = 0.0) -> list[str]:
         """The models that `name` is not shown to beat or, with a `margin`, to be no more than that much worse than.
@@ -50,8 +51,8 @@ class Leaderboard(Settled):
         """
         if not margin >= 0:
             raise InputError(f"The margin must be a number of zero or more, not {margin!r}.")
-        own, evidence = self._choice.position(name), self._choice.evidence
-        gaps = {other: self.compare(own, at) for at, other in enumerate(evidence.names) if at != own}
+        own, evidence = self._choice.position(str(name)), self.evidence
+        gaps = {other: self._choice.compare(own, at) for at, other in enumerate(evidence.names) if at != own}
         worst = {other: gap.high if evidence.metric.sign > 0 else -gap.low for other, gap in gaps.items()}
         return [other for other, loss in worst.items() if not loss < margin]
 
@@ -104,7 +105,7 @@ def compare(
         For two classes, the score from which a case is positive. "auto" is a probability above a half or, with
         `costs`, each model's cheapest cut.
     costs : (float, float), optional
-        Of a false alarm and of a miss. The score is then the mean cost of a case.
+        Of a false alarm and of a miss. The score is then the mean cost of a case. A `metric` still picks the best.
     unknown : {"stop", "wrong"}
         What to do with a predicted label that is blank or no class of `y`, such as a language model's refusal.
     task, positive, as_is, confidence_level, rng
@@ -121,18 +122,22 @@ def compare(
     wanted, level = None if metric is None else find_metric(metric), check_level(confidence_level)
     task = task or (wanted and wanted.task) or ("classification" if costs is not None or positive is not None else None)
     roles = {"groups": groups, "time": time, "sample_weight": sample_weight}
-    given = read_predictions(predictions, y, by, roles, task, positive, unknown == "wrong", as_is)
+    is_cut = not isinstance(threshold, str | None)
+    reading = Reading(task, positive, unknown == "wrong", is_cut or bool(wanted and wanted.uses_scores), as_is)
+    given = read_predictions(predictions, y, by, roles, reading)
     rows, cost = given.rows, read_costs(costs, given.rows.target)
-    settled = cost or default_metric(given, wanted, is_cut=not isinstance(threshold, str | None))
+    deciding = cost if cost and wanted is None else default_metric(given, wanted, is_cut or cost is not None)
+    settled = cost or deciding
     cutting = settle_cutting(threshold if cost or threshold != "auto" else None, settled, rows.target)
+    require_cut(threshold, given.predictions)
     evidence = Evidence(
         rows, given.predictions, given.names, settled, as_seed(rng), level, subject_of(rows), False, cutting
     )
-    for position, reason in evidence.card.errors.items():
+    for position, reason in (evidence.card.errors | evidence.under(deciding).card.errors).items():
         raise InputError(f"`{given.names[position]}` cannot be scored: {reason}.")
-    choice = pick_winner(evidence, "best", np.arange(len(evidence)))
+    choice = pick_winner(evidence, "best", np.arange(len(evidence)), None if deciding is settled else deciding)
     table, entries = _table(choice), [Entry(name, name, rank) for rank, name in enumerate(given.names)]
-    losses = settled.sign * evidence.card.cv
+    losses = deciding.sign * choice.deciding.card.cv
     headline = verdict.recommendation(f"`{choice.name}`", choice.beats_baseline())
     quoted = [replace(entry, words=f"`{entry.name}`") for entry in entries]
     rivals = list(verdict.rivals(quoted, losses, table["tied"].to_numpy(), choice.winner, "models"))

@@ -6,21 +6,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import is_classifier
-from sklearn.exceptions import NotFittedError
-from sklearn.utils.validation import check_is_fitted
 
-from outsample.checks.cases import find_cases
 from outsample.core.dataset import Dataset
-from outsample.core.errors import InputError, listing
-from outsample.core.features import as_features, column_names, count_blank_rows, drop_columns, is_frame, take_rows
-from outsample.core.inputs import is_ungrouped, make_dataset
+from outsample.core.errors import InputError
+from outsample.core.features import column_names, count_blank_rows
 from outsample.core.interval import Interval
 from outsample.core.metric import Metric
 from outsample.core.notes import Note
 from outsample.core.outputs import final_estimator
 from outsample.core.seeds import as_seed
-from outsample.core.target import Target, positive_code
+from outsample.core.target import Target
 from outsample.evidence.choice import Choice
 from outsample.evidence.ends import t_quantile, wilson
 from outsample.evidence.estimate import Estimate
@@ -35,7 +30,8 @@ from outsample.predicting.model import FittedModel
 from outsample.predicting.scoring import score_model
 from outsample.render.text import figures, rounded
 from outsample.runs.records import lost_metric
-from outsample.selection.judgement import Settled, column_named, conclude, read_by
+from outsample.selection.given_model import as_model, features_for, read_rows, table_for, with_positive
+from outsample.selection.judgement import Settled, conclude, read_by, require_cut
 from outsample.selection.result import Selection, load
 
 if TYPE_CHECKING:
@@ -125,135 +121,54 @@ def evaluate(
     """
     model = load(model) if isinstance(model, str | PathLike) else model
     selection = model if isinstance(model, Selection) else None
-    fitted = selection.fitted if selection else _as_model(model)
-    table, level = as_features(fitted.respelled(X)), check_level(confidence_level)
+    fitted = selection.fitted if selection else as_model(model, X)
+    table, level = table_for(fitted, X), check_level(confidence_level)
+    indexed = X if isinstance(X, pd.Series) and len(X) == table.shape[0] else table
     roles = {"y": y, "groups": groups, "time": time, "sample_weight": sample_weight}
-    rows, notes = _read_rows(fitted, table, roles, selection.evidence.data if selection else None, as_is)
-    if rows.target.classes is not None and (positive is not None or selection is None):
-        code = positive_code(rows.target.classes, rows.target.class_counts(), positive)
-        if fitted.cut is not None and threshold is None and code != fitted.target.positive:
-            raise InputError("The model's threshold is for its own positive class. Leave `positive` out.")
-        rows = replace(rows, target=replace(rows.target, positive=code))
-        fitted = replace(fitted, target=replace(fitted.target, positive=code))
-    own_metric = selection.evidence.metric if selection else None
-    settled = read_costs(costs, rows.target) or settle_metric(
-        own_metric if metric is None else find_metric(metric), rows.target
-    )
-    if lost_metric in (settled.loss, settled.statistic):
-        lost_metric()
-    cutting = settle_cutting(threshold, settled, rows.target)
-    unchanged = threshold is None and selection is not None and rows.target.positive == selection.fitted.target.positive
-    fitted = replace(fitted, cut=cutting.value) if cutting and not cutting.is_tuned else fitted
-    labels = read_by(by, table, rows)
-    spare = [
-        name for name in (y, groups, time, sample_weight, *(each.column for each in labels)) if isinstance(name, str)
-    ]
-    features = _features(fitted, table, rows, spare)
-    name = selection.best if selection else type(final_estimator(model)).__name__
+    wanted = find_metric(metric) if metric is not None else selection.evidence.metric if selection else None
+    rows, notes = read_rows(fitted, indexed, roles, selection.evidence.data if selection else None, as_is, wanted)
+    fitted, rows = with_positive(fitted, rows, positive, keeps_cut=threshold is None or isinstance(threshold, str))
+    settled = read_costs(costs, rows.target) or _settled(wanted, rows.target)
+    if (cutting := settle_cutting(threshold, settled, rows.target)) and not cutting.is_tuned:
+        fitted = replace(fitted, cut=cutting.value)
+    labels = read_by(by, indexed, rows)
+    features = features_for(fitted, table, rows, list(roles.values()), [each.column for each in labels])
+    name = selection.best if selection else type(final_estimator(fitted.estimator)).__name__
     choice = score_model(fitted, features, rows, name, settled, as_seed(rng), level, subject_of(rows))
+    require_cut(threshold, choice.evidence.predictions)
+
     estimate, expected, coverage = choice.estimate(), None, None
     if selection is not None:
         notes += _overlap_notes(selection, replace(rows, X=features))
-        expected = _expected(selection, settled) if unchanged or settled.uses_scores else None
-        coverage = _coverage(selection.fitted, features, choice)
+        expected, coverage = _expected(selection, fitted, settled), _coverage(selection.fitted, features, choice)
     worse = None if expected is None else is_clearly_worse(estimate, expected, settled)
-    findings = conclude(
-        "evaluate",
-        choice,
-        [Entry(name, name)],
-        pd.concat([each.table for each in (estimate, choice.baseline())], ignore_index=True)[
-            ["name", "value", "low", "high"]
-        ],
-        _headline(choice, estimate, expected, worse),
-        notes,
-        labels,
-        _bounds_held(coverage, fitted, level),
-    )
-    result = Evaluation(
-        replace(
-            findings,
-            features=fitted.used,
-            blanks=count_blank_rows(features, fitted.used or column_names(features)),
-            leaders=findings.table[:0],
-        ),
-        choice,
-        table,
-    )
+    scores = pd.concat([estimate.table, choice.baseline().table], ignore_index=True)[["name", "value", "low", "high"]]
+    headline, closing = _headline(choice, estimate, expected, worse), _bounds_held(coverage, fitted, level)
+    findings = conclude("evaluate", choice, [Entry(name, name)], scores, headline, notes, labels, closing)
+    blanks = count_blank_rows(features, fitted.used or column_names(features))
+    result = Evaluation(replace(findings, features=fitted.used, blanks=blanks, leaders=scores[:0]), choice, indexed)
     result.expected, result.worse, result.coverage = expected, worse, coverage
     return result
 
 
-def _as_model(estimator: Any) -> FittedModel:
-    if not hasattr(estimator, "predict"):
-        raise InputError(
-            f"`model` must be a selection, a saved run or a fitted estimator, not {type(estimator).__name__}. "
-            "For predictions that were made elsewhere, use `compare`."
-        )
-    try:
-        check_is_fitted(estimator)
-        classifies = is_classifier(estimator)
-    except NotFittedError:
-        raise InputError(f"This {type(estimator).__name__} is not fitted. Fit it first, or use `assess`.") from None
-    except (AttributeError, TypeError):  # anything that can predict will do
-        classifies = hasattr(estimator, "classes_")
-    classes = np.asarray(estimator.classes_) if classifies else None
-    names = getattr(estimator, "feature_names_in_", getattr(estimator, "feature_names_", None))
-    names = None if names is None else tuple(names)
-    return FittedModel(estimator, Target(np.empty(0, dtype=int), classes), names, None, names or ())
+def _settled(wanted: Metric | None, target: Target) -> Metric:
+    if wanted is None and target.classes is not None and np.count_nonzero(target.class_counts()) == 1:
+        return ACCURACY
+    if wanted is not None and _is_lost(wanted):
+        lost_metric()
+    return settle_metric(wanted, target)
 
 
-def _read_rows(
-    model: FittedModel, table: Any, roles: dict[str, Any], trained: Dataset | None, as_is: bool
-) -> tuple[Dataset, list[Note]]:
-    """The truth and the other roles. Their columns stay in the table, since the model may use them too."""
-    given = {
-        role: table[column_named(table, value, role)]
-        if isinstance(value, str | int) and not is_ungrouped(value)
-        else value
-        for role, value in roles.items()
-    }
-    if trained is not None and is_frame(table):
-        present = {str(name).strip().casefold(): name for name in column_names(table)}
-        for role, name in (trained.roles | {"y": trained.target.name}).items():
-            if given.get(role, "") is None and name.strip().casefold() in present:
-                given[role] = table[present[name.strip().casefold()]]
-    if given["y"] is None and trained is not None:
-        raise InputError(
-            f"These rows have no column `{trained.target.name}`. Give the true values as `y` (`--target`)."
-        )
-    if is_ungrouped(given["groups"]):
-        given["groups"] = None
-    name = str(getattr(given["y"], "name", None) or model.target.name)
-    finder = None if as_is or (trained is not None and trained.as_is) else find_cases
-    rows, notes = make_dataset(table, given.pop("y"), like=replace(model.target, name=name), find_cases=finder, **given)
-    if rows.target.classes is not None and (unseen := list(rows.target.classes[model.target.n_classes :])):
-        raise InputError(
-            f"`{name}` holds {listing(unseen)}, and the model knows only {listing(np.asarray(model.target.classes))}. "
-            "Correct those labels, or leave their rows out."
-        )
-    if rows.groups is not None and roles["groups"] is None and trained is not None:
-        # From a single site there is no telling how sites vary, so the score is for further rows from this one.
-        rows = replace(rows, unit=trained.unit) if rows.n_units > 1 else replace(rows, groups=None, unit="rows")
-    return rows, notes
+def _is_lost(metric: Metric) -> bool:
+    return lost_metric in (metric.loss, metric.statistic)
 
 
-def _features(model: FittedModel, table: Any, rows: Dataset, spare: list[str]) -> Any:
-    table = table if len(rows) == rows.n_given else take_rows(table, rows.rows)
-    if is_frame(table) and model.names is None:  # it cannot pick its own columns, so the named ones go
-        expected = model.width or getattr(model.estimator, "n_features_in_", None)
-        if len(column_names(table)) != expected:
-            table = drop_columns(
-                table, [column_named(table, name, "by") for name in spare if name in map(str, column_names(table))]
-            )
-        return model.features(table.to_numpy() if hasattr(model.estimator, "n_features_in_") else table)
-    return model.features(table)
-
-
-def _expected(selection: Selection, metric: Metric) -> Estimate | None:
-    if metric.name == selection.metric and (
-        metric == selection.evidence.metric
-        or lost_metric in (selection.evidence.metric.loss, selection.evidence.metric.statistic)
-    ):
+def _expected(selection: Selection, model: FittedModel, metric: Metric) -> Estimate | None:
+    """The selection promised nothing for another cut, or another positive class."""
+    own, own_metric = selection.fitted, selection.evidence.metric
+    if model.target.positive != own.target.positive or (model.cut != own.cut and not metric.uses_scores):
+        return None
+    if metric.name == own_metric.name and (metric == own_metric or _is_lost(own_metric)):
         return selection.estimate
     try:
         return selection.score(metric)

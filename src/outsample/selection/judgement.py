@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 import pandas as pd
 
-from outsample.core.arrays import Array
 from outsample.core.dataset import Dataset
 from outsample.core.errors import InputError
-from outsample.core.features import Features, column_names, find_column, is_frame, private_copy
+from outsample.core.features import Features, as_pandas, column_names, find_column, is_frame, private_copy
 from outsample.core.inputs import match_rows
 from outsample.core.metric import Metric
 from outsample.core.notes import Note
 from outsample.core.placing import Place, require_free_file, write_file
-from outsample.core.vectors import as_vector
+from outsample.core.predictions import Predictions
+from outsample.core.vectors import as_vector, declared_categories
 from outsample.evidence import verdict
 from outsample.evidence.calibration import Calibration, calibration
 from outsample.evidence.choice import Choice
@@ -47,7 +47,7 @@ class Judgement(Result):
     def _choice(self) -> Choice: ...
 
     @abstractmethod
-    def _column(self, name: Any) -> tuple[str, Array]:
+    def _column(self, name: Any) -> tuple[str, Any]:
         """A column's own name, and its values in the rows that were used."""
 
     @property
@@ -123,12 +123,11 @@ class Judgement(Result):
 
     def by(self, column: Any, metric: Any = None) -> Subgroups:
         """The score for each value of a column, given by its name or as values, and where it is clearly worse."""
-        is_name = isinstance(column, str | int)
-        for kept in self._found.subgroups if is_name and metric is None else ():
+        for kept in self._found.subgroups if is_name(column) and metric is None else ():
             if kept.column.strip().casefold() == str(column).strip().casefold():
                 return kept
         data = self._choice.evidence.data
-        labels = label_rows(*self._column(column), data) if is_name else _given_labels(column, self._given, data)
+        labels = label_rows(*self._column(column), data) if is_name(column) else _labels(column, self._given, data)
         return subgroups(self._choice, labels, self._metric(metric))
 
     def thresholds(self, cuts: Any = None) -> Thresholds:
@@ -186,15 +185,16 @@ class Settled(Judgement):
 
     def __init__(self, findings: Findings, choice: Choice, table: Features | None) -> None:
         self._found, self._judged = findings, choice
+        table = table.to_frame().iloc[:, :0] if isinstance(table, pd.Series) else table
         self._given = private_copy(table) if is_frame(table) else None
 
     @property
     def _choice(self) -> Choice:
         return self._judged
 
-    def _column(self, name: Any) -> tuple[str, Array]:
+    def _column(self, name: Any) -> tuple[str, Any]:
         found = column_named(self._given, name, "by")
-        return str(found), np.asarray(self._given[found])[self.evidence.data.rows]
+        return str(found), _in_use(self._given[found], self.evidence.data)
 
 
 def conclude(
@@ -239,21 +239,47 @@ def column_named(table: Features | None, name: Any, role: str) -> Hashable:
     return find_column(column_names(table), name)
 
 
+def require_cut(threshold: Any, predictions: Predictions) -> None:
+    """A threshold that the user gave must have scores to cut, and lie on their scale."""
+    if threshold is None or isinstance(threshold, str):
+        return
+    if predictions.scores is None:
+        raise InputError("A `threshold` needs probabilities or scores, and there are only labels.")
+    if predictions.probabilistic.any() and not 0 <= threshold <= 1:
+        raise InputError(f"A `threshold` on probabilities must be from 0 to 1, not {threshold:g}.")
+
+
+def is_name(value: Any) -> bool:
+    return isinstance(value, str | int | np.integer)
+
+
+def names_in(by: Any, columns: Sequence[Hashable], n_rows: int) -> list[Any] | None:
+    """The names that `by` gives, or None if it gives values."""
+    if not isinstance(by, list | tuple):
+        return [by] if is_name(by) else None
+    are_distinct = all(map(is_name, by)) and len(set(by)) == len(by)
+    return list(by) if are_distinct and (len(by) != n_rows or set(by) <= set(columns)) else None
+
+
 def read_by(by: Any, table: Features, data: Dataset) -> list[Labels]:
-    """From the `by` argument: a column's name, a list of names, values, or a dict from names to values."""
+    """From the `by` argument: a column's name, a list of names, values, or a frame or dict of values."""
     if by is None:
         return []
-    if isinstance(by, Mapping):
-        return [_given_labels(values, table, data, str(name)) for name, values in by.items()]
-    names = column_names(table) if table is not None and is_frame(table) else []
-    lists_names = isinstance(by, list | tuple) and (len(by) != data.n_given or set(by) <= set(names))
-    if not lists_names and not isinstance(by, str | int):
-        return [_given_labels(by, table, data)]
-    found = [column_named(table, name, "by") for name in (by if lists_names else [by])]
-    return [_given_labels(table[name], None, data, str(name)) for name in found]
+    if isinstance(by, Mapping) or is_frame(by):
+        columns = as_pandas(by) if is_frame(by) else by
+        return [_labels(values, table, data, str(name)) for name, values in columns.items()]
+    names = names_in(by, column_names(table) if is_frame(table) else [], data.n_given)
+    if names is None:
+        return [_labels(by, table, data)]
+    found = dict.fromkeys(column_named(table, name, "by") for name in names)
+    return [_labels(table[name], None, data, str(name)) for name in found]
 
 
-def _given_labels(values: Any, table: Any, data: Dataset, name: str | None = None) -> Labels:
+def _labels(values: Any, table: Any, data: Dataset, name: str | None = None) -> Labels:
     values = match_rows({"X": table, "by": values})["by"]
-    name = name or str(getattr(values, "name", None) or "subgroup")
-    return label_rows(name, as_vector(values, "by", data.n_given)[data.rows], data)
+    return label_rows(name or str(getattr(values, "name", None) or "subgroup"), _in_use(values, data), data)
+
+
+def _in_use(values: Any, data: Dataset) -> Any:
+    cells, categories = as_vector(values, "by", data.n_given)[data.rows], declared_categories(values)
+    return cells if categories is None else pd.Categorical(cells, dtype=categories)

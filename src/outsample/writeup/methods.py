@@ -34,6 +34,7 @@ _CAVEATS = {
     "chosen_earlier": "The model had been chosen in an earlier analysis; if these rows took part in that choice, the "
     "estimate may be optimistic.",
     "few_groups": "With so few groups, the interval may be too narrow.",
+    "test_overlap": "The model had been fitted on some of the test rows, so their score is optimistic.",
 }
 
 
@@ -75,7 +76,7 @@ def _given_models(findings: Findings, choice: Choice) -> Iterator[str]:
     else:
         yield (
             f"We compared the predictions of {len(findings.candidates):,} models that had been fitted beforehand"
-            f"{weighted}, and chose the one with the best {choice.evidence.metric.label}, {quoted(choice.name)}."
+            f"{weighted}, and chose the one with the best {choice.deciding.metric.label}, {quoted(choice.name)}."
         )
 
 
