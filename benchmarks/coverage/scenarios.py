@@ -29,7 +29,7 @@ class ColumnSign(ClassifierMixin, BaseEstimator):
         return (X[:, self.column] > 0).astype(int)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Scenario:
     """`metric` is scored, and None is the default. It also chooses, unless `options` names another.
 
@@ -123,13 +123,20 @@ SCENARIOS = [
     _regression("Time series, n = 120", partial(worlds.autocorrelated, n=120, p=15), RIDGE, "mse"),
     _regression("Time series, n = 1,000", partial(worlds.autocorrelated, n=1000, persistence=0.9), RIDGE, "mse"),
     Scenario("A tree on crossed signs, n = 200", partial(worlds.crossed_signs, n=200), "tree", "accuracy"),
-    Scenario("Diamond prices, n = 300", partial(worlds.diamonds, n=300), "ridge", "rmse"),
+    Scenario("Diamond prices, n = 300", partial(worlds.diamonds, n=300), "ridge", "rmse", slow=True),
     _regression("Panel, 30 groups x 24 periods", partial(worlds.panel, n_groups=30, n_periods=24), RIDGE, "rmse"),
-    _regression("A year with a trend of 1.5 SDs", partial(worlds.daily, trend=1.5), "ridge", "rmse"),
-    _regression("A year with a trend of 3 SDs", partial(worlds.daily, trend=3), "ridge", "rmse"),
-    _regression("A year with a wave", partial(worlds.daily, wave=1), "ridge", "rmse"),
-    Scenario("Incomes, n = 100", partial(worlds.incomes, n=100), "ridge", "rmse", hard=True),
-    Scenario("Incomes, MAE beside RMSE, n = 100", partial(worlds.incomes, n=100), "ridge", "mae", {"metric": "rmse"}),
+    _regression("A year with a trend of 1.5 SDs", partial(worlds.daily, trend=1.5), "ridge", "rmse", slow=True),
+    _regression("A year with a trend of 3 SDs", partial(worlds.daily, trend=3), "ridge", "rmse", slow=True),
+    _regression("A year with a wave", partial(worlds.daily, wave=1), "ridge", "rmse", slow=True),
+    Scenario("Incomes, n = 100", partial(worlds.incomes, n=100), "ridge", "rmse", hard=True, slow=True),
+    Scenario(
+        "Incomes, MAE beside RMSE, n = 100",
+        partial(worlds.incomes, n=100),
+        "ridge",
+        "mae",
+        {"metric": "rmse"},
+        slow=True,
+    ),
     _regression("Five sites of 60", partial(worlds.sites, n_groups=5, size=60), RIDGE, "rmse", hard=True),
     Scenario("Four hospitals, AUC", partial(worlds.hospitals, n_groups=4, size=150), LOGISTIC, "roc_auc", hard=True),
     _regression("Weights that grow with the noise", partial(worlds.noisy_where_heavy, n=200), RIDGE, "rmse"),
@@ -141,5 +148,7 @@ SCENARIOS = [
         {"metric": "roc_auc"},
     ),
     Scenario("15 school districts", partial(worlds.districts, n_groups=15), SCALED_LOGISTIC, "accuracy"),
-    Scenario("Churn, log loss, a wild rival, n = 200", partial(worlds.churn, n=200), ["ridge", "knn"], "log_loss"),
+    Scenario(
+        "Churn, log loss, a wild rival, n = 200", partial(worlds.churn, n=200), ["ridge", "knn"], "log_loss", slow=True
+    ),
 ]

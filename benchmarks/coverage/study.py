@@ -24,12 +24,13 @@ from tables import print_tables  # noqa: E402
 
 FRESH_SEED = 11  # the method was tuned on seeds 0, 1, 2, 7 and 2027
 RANDOM_RUNS = 100
+SLOW_EVERY = 3
 
 
 def planned(scenario, interval):
     """How many replications a fixed scenario gets."""
     if interval == "corrected":
-        return 300 if scenario.slow else 10_000 if scenario.precise else 1000
+        return 10_000 if scenario.precise else 1000
     if interval == "wald":
         return 1000 if "10,000" in scenario.name else 0
     is_plain = not (scenario.hard or scenario.slow or "metric" in scenario.options)
@@ -40,7 +41,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--match", default="", help="only the scenarios whose names contain this")
     parser.add_argument("--interval", nargs="*", default=["corrected"], help="also wald or nested, to compare widths")
-    parser.add_argument("--replications", type=int, default=10_000, help="at most this many")
+    parser.add_argument("--replications", type=int, default=10_000, help="at most this many; a third if slow")
     parser.add_argument("--half", choices=HALVES, default="reporting")
     parser.add_argument("--problems", type=int, default=100, help="how many to draw at random")
     parser.add_argument("--seed", type=int, default=FRESH_SEED)
@@ -51,10 +52,13 @@ def main():
     done = {(row["scenario"], row["interval"], row["index"]) for row in rows}
     drawn = [problem(arguments.half, arguments.seed, number) for number in range(arguments.problems)]
     counts = [(scenario, name, planned(scenario, name)) for name in arguments.interval for scenario in SCENARIOS]
-    work = (
+    counts += [(scenario, "corrected", RANDOM_RUNS) for scenario in drawn]
+    work = (  # in rounds, so that a study that is cut short has a little of everything
         delayed(replicate)(scenario, arguments.seed, index, interval)
-        for scenario, interval, count in counts + [(scenario, "corrected", RANDOM_RUNS) for scenario in drawn]
-        for index in range(min(count, arguments.replications))
+        for turn in range(arguments.replications)
+        for scenario, interval, count in counts
+        for index, skipped in [divmod(turn, SLOW_EVERY if scenario.slow and scenario in SCENARIOS else 1)]
+        if turn < count and not skipped
         if arguments.match in scenario.name and (scenario.name, interval, index) not in done
     )
     arguments.results.parent.mkdir(parents=True, exist_ok=True)

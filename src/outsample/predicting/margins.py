@@ -32,7 +32,7 @@ class Margins:
 
     def critical_by_class(self, n_classes: int, level: float) -> Floats:
         """A class with too few held-out rows to rank is in every set."""
-        parts = (self.classes == code for code in range(n_classes))
+        parts = (np.asarray(self.classes == code) for code in range(n_classes))
         return np.array([critical_score(self.scores[own], self.sample.take(own), level) for own in parts])
 
     def covered(self, level: float) -> Bools:

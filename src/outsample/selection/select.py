@@ -126,7 +126,7 @@ def select(
     >>> result.best_params, result.beats_baseline
     ({'n_neighbors': 15}, True)
     """
-    arguments = dict(locals())
+    arguments: dict[str, Any] = dict(locals())
     study = prepare(
         models,
         X,
@@ -164,7 +164,8 @@ def select(
     study, choice = choose(study, design, rule, keep_scores=cells <= MOST_SCORES_KEPT)
     if time is None and is_frame(table) and (worse := worse_in_future(study, design, choice)):
         with suppress(InputError):  # such as for blank dates, or an interval that cannot honour time
-            return select(**arguments | {"time": found_time(table, *worse)})
+            arguments["time"] = found_time(table, *worse)
+            return select(**arguments)
         study = replace(study, notes=(*study.notes, same_period_note(*worse)))
     return Selection(LateFits(crown(study, design, choice), interval, subgroups, aside, getattr(table, "index", None)))
 
