@@ -58,7 +58,7 @@ def _are_serials(table: Table, at: int) -> bool:
 
 def _may_number_groups(table: Table, at: int, n_units: int) -> bool:
     name, span = table.names[at], np.ptp(np.nan_to_num(table.glimpse[:, at], posinf=0, neginf=0))
-    return is_labelled(name) or (n_units >= LEAST_NEIGHBOURS and span < n_units and not names_measure(name))
+    return is_labelled(name) or (n_units >= LEAST_NEIGHBOURS and float(span) < n_units and not names_measure(name))
 
 
 def group_labels(table: Table, units: Ints) -> list[int]:

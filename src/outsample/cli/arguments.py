@@ -43,8 +43,8 @@ def scoring_arguments(scoring: Scoring, table: pd.DataFrame) -> dict[str, Any]:
     if scoring.out is not None:
         require_free_file(scoring.out, scoring.overwrite)
     given = {"y": scoring.target, "groups": scoring.group, "time": scoring.time, "sample_weight": scoring.weight}
-    given |= {"metric": scoring.metric, "positive": scoring.positive, "as_is": scoring.as_is}
-    settings = {"confidence_level": scoring.level, "rng": scoring.seed}
+    given |= {"metric": scoring.metric, "positive": scoring.positive}
+    settings = {"confidence_level": scoring.level, "rng": scoring.seed, "as_is": scoring.as_is}
     settings |= decision_arguments(table, scoring.by, scoring.threshold, scoring.costs)
     return {key: value for key, value in given.items() if value is not None} | settings
 
