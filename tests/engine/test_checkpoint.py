@@ -27,7 +27,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, MinMaxScaler
 from sklearn.tree import ExtraTreeRegressor
 
-from outsample import GridSearchCV, InputError, RandomizedSearchCV, grid
+from outsample import Folds, GridSearchCV, InputError, RandomizedSearchCV, grid, select
 from outsample.engine import fingerprint as fingerprints
 from outsample.engine.checkpoint import Checkpoint
 from outsample.fitting.study import prepare
@@ -397,3 +397,18 @@ def test_the_fingerprint_tells_values_apart():
     prints = [fingerprint(value) for value in values()]
     assert len(set(prints)) == len(prints)
     assert prints == [fingerprint(value) for value in values()]
+
+
+def test_a_race_resumes_in_its_later_heats(log, rows, tmp_path):
+    models = grid(log.model(), {"alpha": [0.1, 0.2, 1000, 10_000]})
+    expected = select(models, *rows, cv=Folds(2, repeats=2), race=True, n_jobs=1)
+    whole = len(log.take())
+    assert expected.predictions.dropped
+    options = {"cv": Folds(2, repeats=2), "race": True, "n_jobs": 1, "checkpoint": tmp_path / "race"}
+    log.stop_after(whole - 2, "interrupt")
+    with pytest.raises(KeyboardInterrupt):
+        select(models, *rows, **options)
+    log.take()
+    resumed = select(models, *rows, **options)
+    assert len(log.take()) == 2
+    assert (resumed.predictions.dropped, resumed.estimate) == (expected.predictions.dropped, expected.estimate)

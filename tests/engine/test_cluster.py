@@ -47,6 +47,16 @@ def test_the_fits_run_there_and_the_data_goes_once(client, predict, assert_same,
     assert_same(found, predict(models))
 
 
+def test_a_race_runs_there(client, log, rows, assert_same):
+    models = grid(log.model(), {"alpha": [0.1, 0.2, 1000, 10_000]})
+    with parallel_config(backend="dask"):
+        found = select(models, *rows, cv=2, race=True).predictions
+    assert log.take().count(os.getpid()) == 1  # the final fit
+    expected = select(models, *rows, cv=2, race=True, n_jobs=1).predictions
+    assert_same(found, expected)
+    assert found.dropped == expected.dropped != {}
+
+
 def test_a_search_follows_the_context(client, log, rows):
     with on_cluster(client.scheduler.address):
         GridSearchCV(log.model(), ALPHAS, refit=False).fit(*rows)

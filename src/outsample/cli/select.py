@@ -34,6 +34,7 @@ def run(
     threshold: Threshold = None,
     costs: Costs = None,
     by: By = (),
+    race: bool = False,
     level: float = 0.95,
     out: str | None = None,
     overwrite: bool = False,
@@ -54,6 +55,8 @@ def run(
         The method behind the interval.
     test
         A fraction or number of rows to lock away, or a second file. They are scored once, for the winner.
+    race
+        Drop a candidate once the folds so far show it to be worse. It saves time on large grids of slow models.
     level
         The confidence level of the interval.
     out
@@ -81,7 +84,7 @@ def run(
     require_new_folder(out, overwrite, checkpoint)
     table, target = (read(file, reading), None) if example is None else load_example(example)
     arguments = data_arguments(table, replace(columns, target=columns.target or target)) | fitting_arguments(fitting)
-    arguments |= {"cv": parse_number(cv), "rule": rule} | decision_arguments(table, by, threshold, costs)
+    arguments |= {"cv": parse_number(cv), "rule": rule, "race": race} | decision_arguments(table, by, threshold, costs)
     if "by" in arguments:  # as values, so that a column can be dropped and still give the subgroups
         arguments["by"] = {name: table[name] for name in arguments["by"]}
     if test is not None:

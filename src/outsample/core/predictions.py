@@ -1,7 +1,7 @@
 """Held-out predictions, kept so that any metric or rule can be applied later without a fit."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -43,6 +43,14 @@ class Predictions:
     def rows(self) -> Ints:
         """The row that each slot holds."""
         return self.splits.test_rows
+
+    def completed(self, models: dict[int, int]) -> "Predictions":
+        """With none dropped: in the splits that it missed, each repeats the candidate that `models` gives for it."""
+        values, scores = self.values.copy(), None if self.scores is None else self.scores.copy()
+        for position, count in self.dropped.items():
+            for each in (values,) if scores is None else (values, scores):
+                each[position, self.splits.offsets[count] :] = each[models[position], self.splits.offsets[count] :]
+        return replace(self, values=values, scores=scores, dropped={})
 
     def pick(self, positions: list[int]) -> "Predictions":
         """The predictions of some of the candidates."""

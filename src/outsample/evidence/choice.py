@@ -52,11 +52,29 @@ class Choice:
     @cached_property
     def choices(self) -> Ints:
         """The candidate that each bootstrap draw would have picked."""
-        return choose_again(self.deciding.rescored, self.rule, self.winner)
+        contested = self.deciding if self._contested is self.evidence else self._contested.under(self.deciding.metric)
+        return choose_again(contested.rescored, self.rule, self.winner)
+
+    @cached_property
+    def _contested(self) -> Evidence:
+        """The evidence that the draws choose from, in which a dropped candidate may win by having been unlucky.
+
+        In the folds that it missed, it is taken to match the finisher that led when it was dropped. Under the other
+        rules that would pass for being nearly as good, so there it stays out.
+        """
+        kept, card = self.evidence.predictions, self.deciding.card
+        if not kept.dropped or self.rule.name != "best" or self.evidence.recorded:
+            return self.evidence
+        leaders = {}
+        for count in set(kept.dropped.values()):
+            losses = card.metric.sign * card.score_slots(slice(kept.splits.offsets[count]), card.slot_weights)
+            leaders[count] = int(np.where(np.isnan(card.cv + losses), np.inf, losses).argmin())
+        models = {position: leaders[count] for position, count in kept.dropped.items()}
+        return replace(self.evidence, predictions=kept.completed(models), shared_draws=self.evidence.draws)
 
     def estimate(self, metric: Metric | None = None) -> Estimate:
         """How the winner will do on new cases. In another metric, each draw still chooses as the choice did."""
-        evidence, winner, choices = self.evidence.under(metric or self.evidence.metric), self.winner, self.choices
+        evidence, winner, choices = self._contested.under(metric or self.evidence.metric), self.winner, self.choices
         if evidence.metric.uses_scores and evidence.predictions.scores is None:
             raise InputError(f"The {evidence.metric.label} needs probabilities or scores, and none were kept.")
         if evidence.metric != self.deciding.metric:  # only the candidates that some draw picked need scoring again

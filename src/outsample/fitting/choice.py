@@ -45,7 +45,7 @@ def _most_folds(study: Study) -> int:
 def choose(study: Study, design: Design, rule: str = "best", *, keep_scores: bool = False) -> tuple[Study, Choice]:
     """The study with the candidates that the choice counts positions in, which may be fewer or more; and the choice."""
     require_choice("rule", rule, RULES)
-    contest = hold_contest(study, design.splits, keep_scores)
+    contest = hold_contest(study, design.splits, keep_scores, rule)
     evidence = evidence_from(study, design, contest.predictions, contest.study.names)
     card = replace(evidence, metric=study.chosen_by).card if study.chosen_by else evidence.card
     require_a_score(contest.study, card.errors)

@@ -12,9 +12,11 @@ from outsample.core.metric import Metric
 from outsample.core.predictions import Predictions
 from outsample.core.schemes import make_splits, settle_scheme
 from outsample.core.splits import Splits
+from outsample.engine.job import Job
 from outsample.engine.lockstep import rounds_of
 from outsample.fitting.blending import Blender, blend_candidate, mixed
 from outsample.fitting.calibrating import VOTING_FAMILIES, calibrate, calibrated_candidate, counts_votes, with_settings
+from outsample.fitting.dropping import PairedJudge, paired_heats
 from outsample.fitting.racing import gaps_to, race
 from outsample.fitting.study import Study
 from outsample.metrics.builtin import LOG_LOSS, RMSE, MeanLoss
@@ -68,22 +70,44 @@ class Contest:
 
 def is_raced(study: Study) -> bool:
     """Whether the labels decide which fits are made."""
-    return study.is_auto or sum(rounds_of(candidate) is not None for candidate in study.candidates) > 1
+    return study.is_auto or study.races or _stops_boosting(study)
+
+
+def _stops_boosting(study: Study) -> bool:
+    return sum(rounds_of(candidate) is not None for candidate in study.candidates) > 1
 
 
 def is_calibrated(study: Study) -> bool:
     return (study.chosen_by or study.metric).needs == "probabilities" and any(map(counts_votes, study.candidates))
 
 
-def hold_contest(study: Study, splits: Splits, keep_scores: bool = False) -> Contest:
+def hold_contest(study: Study, splits: Splits, keep_scores: bool = False, rule: str = "best") -> Contest:
     study = study.afresh()
     if not is_raced(study):
         return settle(study, study.predict(splits, keep_scores=keep_scores))
-    job = replace(study.job(splits, keep_scores=True), stop_by=_guiding_loss(study))
-    tried, predictions = race(job, study.options, _heats(study, splits), partial(_clear_losers, study))
+    job = study.job(splits, keep_scores=keep_scores)
+    if study.is_auto or _stops_boosting(study):
+        job = replace(study.job(splits, keep_scores=True), stop_by=_guiding_loss(study))
+    if study.races and not study.is_auto:
+        tried, predictions = _paired_race(study, job, rule)
+    else:
+        tried, predictions = race(job, study.options, _heats(study, splits), partial(_clear_losers, study))
     return settle(
         replace(study, candidates=[study.candidates[at] for at in tried], entered=study.candidates), predictions
     )
+
+
+def _paired_race(study: Study, job: Job, rule: str) -> tuple[list[int], Predictions]:
+    """If a candidate fails after others were dropped for trailing it, the race is run again without its lead."""
+    fewest = _first_heat(job.splits) if job.stop_by else 1
+    heats = [count for count in paired_heats(study, job.splits) if count >= fewest]
+    judge = PairedJudge(study, rule, job.splits)
+    while True:
+        tried, predictions = race(job, study.options, heats, judge)
+        card = Scorecard(study.data, predictions, study.chosen_by or study.metric)
+        if not (failed := judge.leaders & card.errors.keys()):
+            return tried, predictions
+        judge = replace(judge, barred=judge.barred | failed, leaders=set())
 
 
 def settle(study: Study, raw: Predictions) -> Contest:

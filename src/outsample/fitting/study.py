@@ -64,6 +64,7 @@ class Study:
 
     `chosen_by` is the metric that picks the winner, where that is not the one reported. `cutting` says how the scores
     for two classes become labels, in every fit of the study. With `is_auto`, a choice races and blends the families.
+    With `races`, it drops any candidate that the folds so far show to be worse.
     After a choice, `candidates` are those that it tried and made, and `entered` those that it began with.
     """
 
@@ -80,6 +81,7 @@ class Study:
     chosen_by: Metric | None = None
     cutting: Cutting | None = None
     is_auto: bool = False
+    races: bool = False
     entered: Sequence[Candidate] | None = None
 
     @property

@@ -96,6 +96,8 @@ class LateFits:
         table = self._scores.assign(route=card.predictions.routes)
         table.insert(1, "train", train)
         table.insert(4, "gap", card.metric.sign * (card.cv - train))
+        if study.races or card.predictions.dropped:
+            table["dropped_after"] = pd.Series(list(map(card.predictions.dropped.get, table.index)), dtype=object)
         return table.assign(error=pd.Series([card.errors.get(at) for at in range(len(card))], dtype=object))
 
     @cached_property

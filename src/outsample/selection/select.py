@@ -43,6 +43,7 @@ def select(
     threshold: str | float | None = "auto",
     costs: tuple[float, float] | None = None,
     by: Any = None,
+    race: bool = False,
     cv: Any = "auto",
     metric: Any = None,
     groups: Any = None,
@@ -84,6 +85,9 @@ def select(
         For two classes, the cost of a false alarm and of a miss. The estimate is then the mean cost of a case.
     by : column name, list of names, or values, optional
         The score is also given for each of their values, and kept with the run. A named column stays a feature.
+    race : bool
+        For large grids of slow models: drop a candidate once a paired test on the folds so far shows it to be worse.
+        The table's `dropped_after` says after how many. "auto" always races, in its own way.
     cv : "auto", int, float, Folds, Forward, "loo", fold labels, splitter or list of (train, test)
         "auto", a number of folds or a fraction to hold out are shuffled, stratified, by group or forward in time
         as the data needs. The rest are taken exactly as given.
@@ -152,7 +156,9 @@ def select(
     )
     if cost := read_costs(costs, study.data.target):
         study = replace(study, metric=cost, chosen_by=study.chosen_by if metric is None else study.metric)
-    study = replace(study, cutting=settle_cutting(threshold, study.metric, study.data.target))
+    if not isinstance(race, bool | np.bool_):
+        raise InputError(f"`race` must be True or False, not {race!r}.")
+    study = replace(study, cutting=settle_cutting(threshold, study.metric, study.data.target), races=bool(race))
     check_interval(interval, study)
     table, data = as_features(X), study.data
     aside, subgroups = _set_aside(table, groups, data), read_by(by, table, data)

@@ -123,7 +123,7 @@ class Shuffling:
         data = self._shuffled(donors)
         splits = make_splits(self.design.scheme, data, self.study.seed) if self._redraws_folds else self.design.splits
         if self.entered is not None:
-            return self._read_contest(hold_contest(self.entered.on(data), splits))
+            return self._read_contest(hold_contest(self.entered.on(data), splits, rule=self.rule))
         return self._read(self.study.on(data).score(splits))
 
     def _scores_on(self, donors: Ints, splits: Splits) -> Floats:
