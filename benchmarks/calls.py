@@ -1,34 +1,43 @@
-"""Time every call and command with its defaults, on a small and a large table, each in a new process.
+"""Time every call and command with its defaults, each in a new process, on tables whose shapes come from a seed.
 
-    python benchmarks/calls.py [--match TEXT] [--classes] [--rows 500 20000]
+    python benchmarks/calls.py [--match TEXT ...] [--tables small large wide] [--targets quantity classes] [--seed 0]
 
-A call's time leaves out the imports and reading the file. A cold start includes both: it is the command's time, or
-that of the whole Python process where there is no command. Memory is the peak of the largest process.
-"Same answer" compares the command's JSON with the call's; speed.py compares the answers with the peers'.
+Times are CPU seconds on one core. A call's time leaves out the imports and reading the file. Its floor is the least
+that any program would have to do, such as the model's own predictions. A cold start is the whole command, and is left
+out with --no-commands. "Same answer" compares the command's JSON with the call's; speed.py has the peers.
 """
 
 import argparse
 import json
 import os
+import resource
 import subprocess
 import sys
 import tempfile
-import time
 from dataclasses import dataclass
+from functools import partial
+from itertools import product
 from pathlib import Path
 
 COLUMNS = 12
 LESSONS = ("mangoes", "iris-bootstrap", "bias-variance", "criteria")
+SHAPES = {"small": (500, (8, 20)), "large": (50_000, (8, 20)), "wide": (300, (1000, 2000))}
+ONE_CORE = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "LOKY_MAX_CPU_COUNT"), "1")
 CHILD = """
 import json, time
-import numpy as np, outsample
+import numpy as np, pandas as pd, outsample
+from sklearn import metrics, model_selection
+from sklearn.base import clone
 from sklearn.linear_model import Ridge
 table = outsample.read_table("table.csv")
-[getattr(outsample, name) for name in outsample.__all__ if "." + name + "(" in {call!r}]
-started = time.perf_counter()
-answer = {call}
+[getattr(outsample, name) for name in outsample.__all__ if "." + name + "(" in {case.call!r}]
+{case.setup}
+started = time.process_time()
+answer = {case.call}
 answer = answer.to_dict() if hasattr(answer, "reading") else None
-print(json.dumps([time.perf_counter() - started, answer]))
+between = time.process_time()
+{case.floor}
+print(json.dumps([between - started, time.process_time() - between, answer]))
 """
 
 
@@ -38,6 +47,9 @@ class Case:
     call: str = ""
     command: str = ""
     needs_quantity: bool = False
+    most_columns: float = float("inf")
+    setup: str = ""
+    floor: str = ""
 
 
 def study(name, models, command=None, **options):
@@ -47,9 +59,12 @@ def study(name, models, command=None, **options):
 
 
 QUICK = ["linear", "knn"]
-SEARCH = "outsample.GridSearchCV(Ridge(), {'alpha': np.logspace(-2, 4, 100)}).fit(table.filter(like='x'), table['y'])"
+NUMBERS = "X, alphas = table.filter(like='x').fillna(0), {'alpha': np.logspace(-2, 4, 100)}"
+LOADED = "run = outsample.load('run'); model = run.model; new = outsample.read_table('new.csv')"
+GIVEN = "given = outsample.read_table('given.csv'); y = given.pop('y')"
+PREDICT, FIT = "model.predict(new.drop(columns='y'))", "clone(model).fit(new.drop(columns='y'), new['y'])"
 CASES = [
-    Case("read_table", "outsample.read_table('table.csv')"),
+    Case("read_table", "outsample.read_table('table.csv')", floor="pd.read_csv('table.csv')"),
     study("check", None),
     study("select", "auto"),
     Case(
@@ -58,13 +73,21 @@ CASES = [
         "select table.csv --target y --out run --overwrite",
     ),
     Case("load, report", "outsample.load('run').report('report.html', overwrite=True)", "report run"),
-    Case("load, predict", "outsample.load('run').predict(table)", "predict run table.csv"),
-    Case("load, refit", "outsample.load('run').refit(table)", "refit run table.csv --overwrite"),
+    Case("predict", "run.predict(new)", "predict run new.csv", setup=LOADED, floor=PREDICT),
+    Case("evaluate", "outsample.evaluate(run, new)", "evaluate run new.csv --json", setup=LOADED, floor=PREDICT),
+    Case("by, score", "[run.by(table['c0']), run.score(run.metric)]", setup=LOADED),
+    Case("refit", "run.refit(new)", "refit run new.csv --out refitted --overwrite", setup=LOADED, floor=FIT),
+    Case(
+        "compare",
+        "outsample.compare(given, y)",
+        "compare given.csv --target y --predictions a,b,c,d,e --json",
+        setup=GIVEN,
+    ),
     Case("assess", "outsample.assess('ridge', table, 'y')"),
-    Case("split", "outsample.split(table, 'y')"),
-    Case("GridSearchCV", SEARCH, needs_quantity=True),
+    Case("split", "outsample.split(table, 'y')", floor="model_selection.train_test_split(table)"),
+    Case("GridSearchCV", "outsample.GridSearchCV(Ridge(), alphas).fit(X, table['y'])", "", True, setup=NUMBERS),
     study("criteria", ["baseline", "linear", "ridge"]),
-    study("best_subsets", None, "subsets", needs_quantity=True),
+    study("best_subsets", None, "subsets", needs_quantity=True, most_columns=30),
     study("bootstrap_error", QUICK),
     study("shuffle_test", QUICK),
     study("learning_curve", "auto"),
@@ -86,33 +109,76 @@ def make_table(rows, classes):
     return table.assign(y=np.where(y > 1, "high", "low") if classes else y.round(4))
 
 
-def run(arguments, folder):
-    """Seconds, peak megabytes and the output of a new Python process."""
-    started = time.perf_counter()
-    with subprocess.Popen([sys.executable, *arguments], cwd=folder, stdout=subprocess.PIPE, text=True) as process:
+def write_tables(folder, shape, classes, seed):
+    """A table, as many new rows, and five models' predictions. It returns the table's description, and its width."""
+    import numpy as np
+    import pandas as pd
+
+    rng, (rows, widths) = np.random.default_rng([seed, list(SHAPES).index(shape)]), SHAPES[shape]
+    width, levels, blanks = rng.integers(*widths), rng.integers(3, 12, rng.integers(1, 4)), rng.integers(2)
+    n_classes, numbers = rng.integers(2, 4), rng.normal(size=(2 * rows, width))
+    table = pd.DataFrame((numbers + rng.uniform(0, 0.7) * rng.normal(size=(2 * rows, 1))).round(4)).add_prefix("x")
+    table = table.assign(
+        **{f"c{at}": [f"v{code}" for code in rng.integers(n, size=2 * rows)] for at, n in enumerate(levels)}
+    )
+    signal = table.x0 + np.abs(table.x1) - 0.5 * table.x2 * table.x3 + (table.c0 == "v0")
+    y = signal + rng.normal(size=2 * rows)
+    given = pd.DataFrame({name: signal + 0.2 * at * rng.normal(size=2 * rows) for at, name in enumerate("abcde")})
+    if classes:
+        edges, labels = np.quantile(y, np.arange(1, n_classes) / n_classes), np.array(["low", "high", "top"])
+        y, given = labels[np.digitize(y, edges)], given.apply(lambda column: labels[np.digitize(column, edges)])
+    table["x4"] = table["x4"].mask(rng.random(2 * rows) < 0.05 * blanks)
+    for name, part in (
+        ("table", table.assign(y=y)[:rows]),
+        ("new", table.assign(y=y)[rows:]),
+        ("given", given.assign(y=y)[:rows]),
+    ):
+        part.to_csv(folder / f"{name}.csv", index=False, float_format="%.4f")
+    target = f"{n_classes} classes" if classes else "a quantity"
+    return (
+        f"{rows:,} rows, {width:,} numbers{' with blanks' * blanks}, categories of {levels.tolist()}; {target}",
+        width,
+    )
+
+
+def run(arguments, folder, limit=3600):
+    """CPU seconds, peak megabytes and the output of a new Python process. None is for one that reached the limit."""
+    limited = partial(resource.setrlimit, resource.RLIMIT_CPU, (limit, limit))
+    command = [sys.executable, *arguments]
+    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True, preexec_fn=limited) as process:
         output = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
-    if status:
+    seconds = usage.ru_utime + usage.ru_stime
+    if status and seconds < 0.95 * limit:
         sys.exit(f"Failed: {arguments}")
-    return time.perf_counter() - started, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024), output
+    return seconds, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024), None if status else output
 
 
-def measure(case, folder):
-    cold, peak, output = run(["-c", CHILD.format(call=case.call)], folder)
-    (warm, answer), same = json.loads(output), None
-    if case.command:
+def measure(case, folder, arguments):
+    _, peak, output = run(["-c", CHILD.format(case=case)], folder, arguments.limit)
+    if output is None:
+        return [f"over {arguments.limit}", "", "", f"{peak:.0f}", ""]
+    (seconds, floor, answer), cold, same = json.loads(output), "", ""
+    if case.command and arguments.commands:
         cold, peak, output = run(["-m", "outsample", *case.command.split()], folder)
-        same = json.loads(output) == answer if "--json" in case.command else None
-    return f"{warm:.{2 if warm < 10 else 3}g} | {cold:.1f} | {peak:.0f}", same
+        cold, same = (
+            f"{cold:.1f}",
+            "" if "--json" not in case.command else "yes" if json.loads(output) == answer else "**NO**",
+        )
+    return [f"{seconds:.{2 if seconds < 10 else 3}g}", f"{floor:.2g}" * bool(case.floor), cold, f"{peak:.0f}", same]
 
 
-def print_calls(cases, folders):
-    heads = "".join(f" {rows:,} rows: call, s | Cold start, s | MB |" for rows in folders)
-    print(f"| Work |{heads} Same answer |\n" + "|---" * (2 + 3 * len(folders)) + "|")
-    for case in cases:
-        cells, same = zip(*(measure(case, folder) for folder in folders.values()), strict=True)
-        verdict = "" if None in same else "yes" if all(same) else "**NO**"
-        print(f"| {case.name} | {' | '.join(cells)} | {verdict} |", flush=True)
+def print_calls(folder, shape, target, arguments):
+    words, width = write_tables(folder, shape, target == "classes", arguments.seed)
+    print(f"\n{words}\n\n| Work | Call, s | Floor, s | Cold start, s | MB | Same answer |\n" + "|---" * 6 + "|")
+    suited = [
+        case for case in CASES if width <= case.most_columns and not (target == "classes" and case.needs_quantity)
+    ]
+    cases = [case for case in suited if any(text in case.name for text in arguments.match)]
+    needs_run = any("'run'" in case.setup + case.call for case in cases)
+    for case in suited:
+        if case in cases or (needs_run and "--out run" in case.command):
+            print(f"| {case.name} | {' | '.join(measure(case, folder, arguments))} |", flush=True)
 
 
 def print_fixed_costs(folder):
@@ -127,20 +193,21 @@ def print_fixed_costs(folder):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--match", default="", help="only the rows whose names contain this")
-    parser.add_argument("--classes", action="store_true", help="a target of two classes, in place of a quantity")
-    parser.add_argument("--rows", type=int, nargs="+", default=[500, 20_000])
+    parser.add_argument("--match", nargs="+", default=[""], help="only the rows whose names contain one of these")
+    parser.add_argument("--tables", nargs="+", choices=SHAPES, default=list(SHAPES))
+    parser.add_argument("--targets", nargs="+", choices=("quantity", "classes"), default=["quantity", "classes"])
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--limit", type=int, default=600, help="the CPU seconds after which a call is stopped")
+    parser.add_argument("--commands", action=argparse.BooleanOptionalAction, default=True)
     arguments = parser.parse_args()
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
-    cases = [case for case in CASES if arguments.match in case.name and not (arguments.classes and case.needs_quantity)]
-    with tempfile.TemporaryDirectory() as scratch:
-        folders = {rows: Path(scratch, str(rows)) for rows in arguments.rows}
-        for rows, folder in folders.items():
-            folder.mkdir()
-            make_table(rows, arguments.classes).to_csv(folder / "table.csv", index=False)
-        print_calls(cases, folders)
-        if not (arguments.match or arguments.classes):
-            print_fixed_costs(scratch)
+    os.environ.update(ONE_CORE)
+    for shape, target in product(arguments.tables, arguments.targets):
+        with tempfile.TemporaryDirectory() as folder:
+            print_calls(Path(folder), shape, target, arguments)
+    if arguments.commands and arguments.match == [""]:
+        with tempfile.TemporaryDirectory() as folder:
+            print_fixed_costs(folder)
 
 
 if __name__ == "__main__":
