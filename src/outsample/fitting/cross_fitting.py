@@ -1,6 +1,7 @@
 """Learning something from held-out predictions, and scoring it on rows that it was not learnt on."""
 
 from collections.abc import Iterator
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -10,11 +11,20 @@ from outsample.core.splits import Splits
 MOST_RUNS = 10  # of a repeat. Further splits share what is learnt with their neighbours
 
 
-def scored_and_allowed(splits: Splits) -> Iterator[tuple[slice, Bools]]:
+_KNOWN: WeakKeyDictionary[Splits, list[tuple[slice, Bools]]] = WeakKeyDictionary()  # every shuffle asks again
+
+
+def scored_and_allowed(splits: Splits) -> list[tuple[slice, Bools]]:
     """Runs of slots that cover the splits, each with the slots that it may learn from.
 
     Those hold rows that the run's models were trained on, which keeps out its own rows, their groups and the future.
     """
+    if splits not in _KNOWN:
+        _KNOWN[splits] = list(_scored_and_allowed(splits))
+    return _KNOWN[splits]
+
+
+def _scored_and_allowed(splits: Splits) -> Iterator[tuple[slice, Bools]]:
     each = len(splits) // splits.repeats
     for indices in np.arange(len(splits)).reshape(splits.repeats, each):
         for run in np.array_split(indices, min(each, MOST_RUNS)):

@@ -122,10 +122,14 @@ class Study:
         """The study as it was before any choice, for making one again."""
         return self if self.entered is None else replace(self, candidates=self.entered, entered=None)
 
+    @property
+    def wants_scores(self) -> bool:
+        asked = self.cutting is not None or any(each.uses_scores for each in (self.metric, self.chosen_by) if each)
+        return asked and self.data.task == "classification"
+
     def job(self, splits: Splits, *, targets: Array | None = None, keep_scores: bool = False) -> Job:
         """Class scores are asked for when the metric needs them, or with `keep_scores`."""
-        wanted = keep_scores or self.cutting or any(each.uses_scores for each in (self.metric, self.chosen_by) if each)
-        scored = self.data.task == "classification" and wanted
+        scored = self.wants_scores or (keep_scores and self.data.task == "classification")
         return Job(self.data, self.candidates, splits, "probabilities" if scored else None, targets, memo=self.memo)
 
     def predict(self, splits: Splits, *, targets: Array | None = None, keep_scores: bool = False) -> Predictions:

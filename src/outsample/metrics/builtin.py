@@ -197,6 +197,9 @@ def _one_minus(mean: Array) -> Array:
 
 
 def _of_true_class(target: Target, probabilities: Array) -> Array:
+    if target.values.ndim == 1:  # one index then serves every candidate
+        cells = target.values + probabilities.shape[-1] * np.arange(len(target.values))
+        return probabilities.reshape(*probabilities.shape[:-2], -1).take(cells, axis=-1)
     codes = np.broadcast_to(target.values, probabilities.shape[:-1])
     return np.take_along_axis(probabilities, codes[..., None], axis=-1)[..., 0]
 

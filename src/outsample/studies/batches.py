@@ -23,7 +23,7 @@ OVERHEAD = 3  # the cells that a slot needs besides its predictions, for row pos
 
 def batches(study: Study, count: int, slots_each: int) -> Iterator[slice]:
     """Cut `count` resamples or targets, each with this many predictions from every candidate, into batches."""
-    width = study.data.target.n_classes if study.metric.uses_scores else 1
+    width = study.data.target.n_classes if study.wants_scores else 1
     return chunks(count, slots_each * (len(study.candidates) * width + OVERHEAD), BATCH_CELLS)
 
 

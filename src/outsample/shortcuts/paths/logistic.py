@@ -19,6 +19,7 @@ from outsample.shortcuts.protocol import FLAG, NUMBER, SEED, Declined, Fold, Sho
 
 LEAST_FITS = 4  # one goes on the check, and the path costs about another
 MANY_SPLITS = 20  # Newton steps on one large split beat the real solver, if one check serves this many
+MANY_TARGETS = 50
 BATCH_CELLS = 1 << 18
 
 _VERIFIED: Verified = {
@@ -81,6 +82,9 @@ class LogisticPath(Shortcut):
     def sweep(self, steps: Sequence[Step], sweep: Sweep) -> Iterator[tuple[range, Outputs]]:
         run, classes = Run(steps), np.arange(sweep.target.n_classes)
         count = len(sweep.splits)
+        if len(sweep.target.values) >= MANY_TARGETS:  # targets share their rows, which splits cannot
+            yield from ((range(at, at + 1), self.predict(steps, scaled_fold(sweep, at))) for at in range(count))
+            return
         # Equal batches, since a small last one would take as many calls as a full one.
         batches = int(np.clip(round(count * _cells(steps, sweep.X.shape, len(classes)) / BATCH_CELLS), 1, count))
         for indices in starmap(range, pairwise(count * at // batches for at in range(batches + 1))):

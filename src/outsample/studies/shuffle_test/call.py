@@ -13,7 +13,6 @@ from outsample.core.errors import InputError, require_count
 from outsample.core.later import Later, resolved
 from outsample.core.notes import Note, counted
 from outsample.core.schemes import Design
-from outsample.core.splits import all_rows
 from outsample.evidence.choice import Choice
 from outsample.fitting.choice import choose, failure_notes, make_design
 from outsample.fitting.contest import is_calibrated, is_raced
@@ -152,13 +151,13 @@ def _redone(study: Study, card: Scorecard) -> Study | None:
 
 def _table(study: Study, card: Scorecard, working: list[int], shuffling: Shuffling, outcomes: Outcomes) -> pd.DataFrame:
     training = shuffling.training_scores(min(TRAINING_SHUFFLES, len(outcomes.chosen)))
-    shuffled = {"shuffled_train": training, "shuffled_cv": outcomes.cv}
+    shuffled = {"train": training[:, :1], "shuffled_train": training[:, 1:], "shuffled_cv": outcomes.cv}
     if shuffling.fraction < 1:
         shuffled["damaged_cv"] = outcomes.on_real
     columns = {name: np.full(len(study.candidates), np.nan) for name in shuffled}
     for name, scores in shuffled.items():
         columns[name][working] = mean_where_defined(list(scores.T))
-    real = {"train": study.score(all_rows(len(study.data))).cv, "cv": card.cv}
+    real = {"train": columns.pop("train"), "cv": card.cv}
     return candidate_table(study, real | columns, card.errors)
 
 

@@ -57,9 +57,10 @@ class Shuffling:
         return _joined([remembering._outcomes(donors) for donors in self._donors(count)])
 
     def training_scores(self, count: int) -> Floats:
-        """Candidates x shuffles: the score of the fit to all rows, on the shuffled labels that it was given."""
-        everything = all_rows(len(self.study.data))
-        return np.hstack([self._scores_on(donors, everything) for donors in self._donors(count)])
+        """Candidates x labels: the score of the fit to all rows on its own labels, the real ones and then shuffles."""
+        n = len(self.study.data)
+        everything, donors = all_rows(n), np.vstack([np.arange(n), *self._donors(count)])
+        return np.hstack([self._scores_on(donors[part], everything) for part in batches(self.study, len(donors), n)])
 
     @cached_property
     def _time(self) -> Ints | None:
