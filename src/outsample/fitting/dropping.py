@@ -8,6 +8,7 @@ import numpy as np
 from outsample.core.arrays import Floats
 from outsample.core.predictions import Predictions
 from outsample.core.splits import Splits
+from outsample.evidence.draws import spread_of
 from outsample.evidence.ends import t_quantile
 from outsample.evidence.evidence import Evidence, without_features
 from outsample.fitting.calibrating import calibrate, counts_votes
@@ -83,7 +84,4 @@ def _degrees_of_freedom(evidence: Evidence) -> float:
 
 def _spread(drawn: Floats) -> Floats:
     """The standard deviation over the draws that have a score. NaN, which drops nobody, if few have."""
-    scored = np.isfinite(drawn)
-    count = np.where(2 * scored.sum(axis=0) > len(drawn), scored.sum(axis=0), np.nan)
-    deviations = np.where(scored, drawn - np.where(scored, drawn, 0).sum(axis=0) / count, 0)
-    return np.sqrt((deviations**2).sum(axis=0) / count)
+    return np.where(2 * np.isnan(drawn).sum(axis=0) < len(drawn), spread_of(drawn), np.nan)
