@@ -12,7 +12,7 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import Ridge
-from sklearn.metrics import accuracy_score, mean_squared_error
+from sklearn.metrics import accuracy_score, mean_squared_error, roc_auc_score
 from sklearn.model_selection import KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
@@ -190,6 +190,10 @@ def test_a_frozen_model_gets_its_score_on_those_rows():
         expected = mean_squared_error(truth, fitted.fit(X, y).predict(new))
         assert assess(FrozenEstimator(fitted), new, truth, metric="mse").value == pytest.approx(expected)
     fitted = booster("xgboost", "Classifier").fit(X, 1 * (y > 0))
+    expected = roc_auc_score(truth > 0, fitted.predict_proba(new)[:, 1])
+    estimate = assess(FrozenEstimator(fitted), new, 1 * (truth > 0), metric="auc", time=np.arange(150))
+    assert estimate.value == pytest.approx(expected)
+    assert select([FrozenEstimator(fitted), "baseline"], new, 1 * (truth > 0), cv=3).best == "FrozenEstimator"
     expected = accuracy_score(truth > 0, fitted.predict(new))
     assert assess(FrozenEstimator(fitted), new, 1 * (truth > 0), metric="accuracy").value == pytest.approx(expected)
 

@@ -1,11 +1,15 @@
+from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from shortcuts.conformance import Case, Table, assert_conforms, cases
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.datasets import make_blobs
+from sklearn.model_selection import GridSearchCV
 from sklearn.svm import SVC, SVR, NuSVC, NuSVR
 
+import outsample
 from outsample.shortcuts import kernels
 
 GRID = {"C": [0.3, 30, 300], "gamma": ["scale", 0.5]}
@@ -15,6 +19,16 @@ def assert_served(estimator, parameters, case):
     """The real estimator is fitted as often as before, so only the route shows that the shortcut ran."""
     routes = assert_conforms(estimator, parameters, case, route=None).routes
     assert set(routes) == {"shared kernel"} or case.data != "plain"
+
+
+@contextmanager
+def restored_generator():
+    original = np.random.get_bit_generator()
+    np.random.set_bit_generator(np.random.MT19937())
+    try:
+        yield
+    finally:
+        np.random.set_bit_generator(original)
 
 
 def quick(task):
@@ -63,6 +77,33 @@ def test_an_easy_problem_is_left_to_libsvm(gammas, route):
     table = Table(*make_blobs(960, 5, centers=2, random_state=0))
     routes = assert_conforms(SVC(), {"C": [1, 10], "gamma": gammas}, Case(), route=None, table=table).routes
     assert routes[0].startswith(route)
+
+
+@pytest.mark.parametrize(("model", "shared"), [(SVC(), True), (SVR(), True), (SVC(probability=True), False)], ids=str)
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_a_script_that_seeds_numpy_keeps_its_numbers_and_the_shortcut(model, shared, monkeypatch):
+    table, found, fitted = Case().table(True), [], []
+    fit = type(model).fit
+    monkeypatch.setattr(type(model), "fit", lambda self, X, y: fitted.append(self.kernel) or fit(self, X, y))
+    with restored_generator():
+        for search in (GridSearchCV, outsample.GridSearchCV):
+            np.random.seed(3)  # noqa: NPY002
+            fitted.clear()
+            scores = search(model, GRID, cv=3, n_jobs=1).fit(table.X, table.y).cv_results_["mean_test_score"]
+            found.append([*scores, np.random.rand()])  # noqa: NPY002
+    assert found[1] == pytest.approx(found[0])
+    assert (fitted.count("rbf") == 1) == shared
+
+
+def test_a_transformed_target_leaves_the_generator_where_scikit_learn_does():
+    table, model = Case().table(False), TransformedTargetRegressor(SVR(), func=np.arcsinh, inverse_func=np.sinh)
+    draws = []
+    with restored_generator():
+        for search in (GridSearchCV, outsample.GridSearchCV):
+            np.random.seed(3)  # noqa: NPY002
+            search(model, {"regressor__C": [1, 3]}, n_jobs=1).fit(table.X, table.y)
+            draws.append(np.random.rand())  # noqa: NPY002
+    assert draws[0] == draws[1]
 
 
 def test_declines_beyond_its_memory(monkeypatch):

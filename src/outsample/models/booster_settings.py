@@ -1,5 +1,6 @@
 """The parameters of LightGBM, XGBoost and CatBoost models: `get_params` omits some, and many have aliases."""
 
+import sys
 import warnings
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -42,6 +43,8 @@ _CATBOOST_FILES = {"allow_writing_files", "train_dir", "save_snapshot"}
 
 def boosters_in(estimator: Estimator) -> dict[str, Estimator]:
     """The boosters that fitting this estimator fits, by the prefix of their parameters."""
+    if sys.modules.keys().isdisjoint(("lightgbm", "xgboost", "catboost")):
+        return {}
     if booster_library(estimator):
         return {"": estimator}
     parts = {"": estimator} | {f"{name}__": part for name, part in estimator.get_params().items()}

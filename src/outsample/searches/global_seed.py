@@ -11,6 +11,7 @@ import numpy as np
 from outsample.core.seeds import global_seed_state
 from outsample.engine.checkpoint import Checkpoint
 from outsample.engine.job import Block, Job, Options
+from outsample.shortcuts.kernels import spares_a_draw
 from outsample.shortcuts.refit import REFIT
 
 _GLOBAL: Any = np.random
@@ -27,11 +28,17 @@ def in_plain_order(job: Job, options: Options, blocks: Iterator[Block]) -> Itera
         return
     before = _GLOBAL.get_state()
     chained = any(len(candidate.base.steps) > 1 for candidate in job.candidates)
+    spared = 0
     for block in blocks:
-        if (chained or not block.route.startswith(REFIT.name)) and _has_moved(before):
+        if not block.route.startswith(REFIT.name):
+            finals = (chain[-1] for at in block.candidates if (chain := job.candidates[at].chain))
+            spared += sum(map(spares_a_draw, finals)) * len(block.splits)
+        if (chained or spared or not block.route.startswith(REFIT.name)) and _has_moved(before):
             _GLOBAL.set_state(before)
             raise DrewFromGlobalSeed
         yield block
+    for _ in range(spared):  # so that the rest of the script draws what it would have
+        _GLOBAL.randint(np.iinfo("i").max)
 
 
 @contextmanager

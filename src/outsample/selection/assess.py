@@ -5,10 +5,12 @@ from dataclasses import replace
 from numbers import Integral
 from typing import Any, Unpack
 
+from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 
 from outsample.core.errors import InputError
 from outsample.core.folds import Folds
+from outsample.core.schemes import is_given
 from outsample.evidence.choice import only_candidate
 from outsample.evidence.estimate import Estimate
 from outsample.fitting.choice import evidence_from, make_design
@@ -18,7 +20,9 @@ from outsample.fitting.nested import Tuning, score_tuned
 from outsample.fitting.study import Shared, Study, check_shared, prepare
 from outsample.metrics.builtin import ACCURACY, MSE
 from outsample.metrics.lookup import find_metric, settle_metric
+from outsample.selection.evaluate import evaluate
 
+SCORING_OPTIONS = ("metric", "groups", "time", "sample_weight", "positive", "as_is", "confidence_level", "rng")
 SEARCH_FOLDS = 5  # scikit-learn's default
 
 
@@ -36,7 +40,8 @@ def assess(
     """Estimate how one model will do on new cases.
 
     A search object, a grid or a family is assessed as a whole: the tuning is redone inside each training set, with
-    groups and time honoured there too. The other arguments are those of `select`.
+    groups and time honoured there too. A `FrozenEstimator` gets its score on these rows. The other arguments are
+    those of `select`.
 
     Examples
     --------
@@ -46,6 +51,11 @@ def assess(
     1.8115
     """
     check_shared("assess", shared)
+    if isinstance(model, FrozenEstimator) and not is_given(cv) and interval == "corrected":
+        # It learns nothing, so no rows need be held out: folds would only lose some, or average their scores.
+        options: dict[str, Any] = {name: value for name, value in shared.items() if name in SCORING_OPTIONS}
+        result = evaluate(model.estimator, X, y, **options)
+        return replace(result.estimate, notes=tuple(result.notes))
     study = prepare(model, X, y, cv=cv, params=params, fit_params=fit_params, **shared)
     check_interval(interval, study)
     tuning = _search_tuning(model, study) if isinstance(model, GridSearchCV | RandomizedSearchCV) else Tuning()

@@ -29,7 +29,6 @@ from outsample.shortcuts.protocol import (
     Verified,
     require_single_entries,
 )
-from outsample.shortcuts.refit import REFIT
 
 MOST_CELLS = 1 << 26  # of a fold's kernel: 512 MB
 MOST_CANCELLATION = 1e6  # beyond this, rounding in the squared lengths shows in the kernel
@@ -76,7 +75,7 @@ class SharedKernel(Shortcut):
         outputs: dict[int, Outputs] = {}
         for shape, members in alike.items():
             if not pays[shape]:
-                outputs |= {at: REFIT.predict([steps[at]], fold) for at in members}
+                outputs |= {at: stack([_refit(steps[at], part) for part in folds], axis=1) for at in members}
                 continue
             train, test = kernels.compute(*shape)
             chosen = [steps[at] for at in members]
@@ -84,6 +83,29 @@ class SharedKernel(Shortcut):
                 served = [list(_serve(chosen, replace(part, train=train, test=test))) for part in folds]
             outputs |= {at: stack(by_target, axis=1) for at, *by_target in zip(members, *served, strict=True)}
         return stack([outputs[at] for at in range(len(steps))], axis=0)
+
+
+def spares_a_draw(step: Step) -> bool:
+    """Whether the real fit draws a seed from NumPy's global generator and leaves it unused. Ours draws none."""
+    settings = step.settings
+    if step.kind not in SharedKernel.verified:
+        return type(settings.get("regressor")) in SharedKernel.verified  # served through a transformed target
+    return settings.get("random_state") is None and settings.get("probability", False) in (False, DEPRECATED)
+
+
+def _build(step: Step, **changes: Any) -> Estimator:
+    model = step.build(**changes)
+    if spares_a_draw(step):
+        model.random_state = 0
+    return model
+
+
+def _fit(step: Step, fold: Fold, **changes: Any) -> Estimator:
+    return _build(step, **changes).fit(fold.train, fold.target.labels[0], **step.fit_params(fold.weights))
+
+
+def _refit(step: Step, fold: Fold) -> Outputs:
+    return read_outputs(_fit(step, fold), fold.test, fold.target, fold.wanted)
 
 
 def _pays(steps: Sequence[Step], folds: Sequence[Fold]) -> bool:
@@ -94,7 +116,7 @@ def _pays(steps: Sequence[Step], folds: Sequence[Fold]) -> bool:
     rows = np.random.default_rng(0).choice(fold.train.shape[0], fold.train.shape[0] // PILOT_DIVISOR, replace=False)
     try:
         with warnings.catch_warnings(action="ignore"):
-            pilot = steps[len(steps) // 2].fit(take_rows(fold.train, rows), fold.target.labels[0][rows], None)
+            pilot = _build(steps[len(steps) // 2]).fit(take_rows(fold.train, rows), fold.target.labels[0][rows])
     except ValueError:
         return True  # the sample may hold one class
     return len(steps) * len(folds) * len(pilot.support_) >= BREAK_EVEN * len(rows)
@@ -108,7 +130,7 @@ def _serve(steps: Sequence[Step], fold: Fold) -> Iterator[Outputs]:
         if key in unbound and unbound[key][0] <= C < np.inf:
             yield unbound[key][1]
             continue
-        model = step.build(kernel="precomputed").fit(fold.train, fold.target.labels[0], **step.fit_params(fold.weights))
+        model = _fit(step, fold, kernel="precomputed")
         outputs = _read(model, fold)
         plain = step.kind in (SVC, SVR) and fold.weights is None and not step.settings.get("class_weight")
         if plain and not hasattr(model, "predict_proba") and np.abs(model.dual_coef_).max(initial=0) < C * UNBOUND:
