@@ -87,6 +87,11 @@ def test_a_file_reads_as_if_they_were_not_there(form):
     assert {note["code"] for note in found.attrs["notes"]} == {"totals_row"}
 
 
+def test_subtotals_of_long_groups():
+    table = FORMS["and a grand total"](sales(0, (9000, 2500, 4000)))
+    assert summary_rows(table).tolist() == np.flatnonzero(table.index < 0).tolist()
+
+
 def test_a_footer_under_numbers_alone():
     table = pd.DataFrame(np.random.default_rng(0).normal(size=(5000, 3)).round(4), columns=list("abc"))
     text = pd.concat([table, table.agg(["mean", "std", "count"]).round(3)]).to_csv(index_label="id")

@@ -154,6 +154,8 @@ class _Table:
         for first in self._block_starts(at, starts):
             if first < starts[-1] and not (fits[0] or odd[0] or at + FOOT_ROWS >= len(self.odd)):
                 break
+            if at - first > PLAIN_REACH and first >= starts[-1] and not self._may_sum_up(rows, slice(first, at)):
+                continue
             block = self._cells(first + np.flatnonzero(~self._found[first:at]))
             matched, whole = _evidence(block, rows)
             evidence, fits = np.maximum(evidence, matched - costs), fits | whole
@@ -163,6 +165,18 @@ class _Table:
         count = int(np.argmin(np.append(taken, False)))
         total = float(np.maximum(evidence[:count], 0).sum())
         return _Run(at, at + count, total) if count and (total or at == starts[-1] + 1) else None
+
+    def _may_sum_up(self, rows: Floats, block: slice) -> bool:
+        """A quick look at a long block: whether some row has its sum, mean or count in most of three columns."""
+        columns, matches = np.flatnonzero(~np.isnan(rows[0]))[:3], np.zeros(len(rows))
+        for at in columns:
+            cells = self.numbers[at][block]
+            count = np.count_nonzero(filled := np.isfinite(cells))
+            total = (cells if count == len(cells) else cells[filled]).sum(dtype=np.float64)
+            statistics, given = np.array([total, total / count, count]), rows[:, [at]]
+            near = np.abs(given - statistics) <= 0.501 * _last_digit(given) + 1e-3 * np.abs(statistics)
+            matches += near.any(axis=1) & ((given == cells[:PLAIN_REACH]).mean(axis=1) < 0.02)  # no common value
+        return bool(2 * matches.max() > len(columns))
 
     def _block_starts(self, at: int, starts: list[int]) -> list[int]:
         """A summary covers the rows since the last one, those that share a label, or all. Nearest first."""
