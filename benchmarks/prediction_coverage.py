@@ -122,9 +122,11 @@ def replicate(setting, rng):
         sets = result.predict_set(X[n:], LEVEL)
         covered = np.array([label in labels for label, labels in zip(y[n:], sets, strict=True)])
         return covered.mean(), np.mean([len(labels) for labels in sets]), *np.full(5, np.nan)
-    low, high = result.predict_interval(X[n:], LEVEL).T
-    covered = (low <= y[n:]) & (y[n:] <= high)
-    fifths = np.array_split(np.argsort(result.predict(X[n:]), kind="stable"), 5)
+    given = result.caution(X[n:]) == ""
+    X, y, weights = X[n:][given], y[n:][given], weights[given]
+    low, high = result.predict_interval(X, LEVEL).T
+    covered = (low <= y) & (y <= high)
+    fifths = np.array_split(np.argsort(result.predict(X), kind="stable"), 5)
     by_fifth = [np.average(covered[rows], weights=weights[rows]) for rows in fifths]
     return np.average(covered, weights=weights), np.mean(high - low), *by_fifth
 

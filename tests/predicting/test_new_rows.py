@@ -18,7 +18,7 @@ import outsample
 from outsample import InputError
 from outsample.cli.app import main
 
-QUICK = {"cv": 3, "n_jobs": 1, "groups": "none", "time": None}
+QUICK = {"cv": 3, "n_jobs": 1, "groups": "none", "time": "none"}
 FORMAT_1 = Path(__file__).parents[1] / "runs" / "format-1"
 
 

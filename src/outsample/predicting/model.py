@@ -125,7 +125,8 @@ class FittedModel:
     def allowing(self, bounds: Floats, predicted: Floats, cautions: Cautions, level: float) -> Floats:
         """Bounds by any method, stretched to hold the prediction and to allow for unusual cells."""
         bounds = np.column_stack([np.minimum(bounds[:, 0], predicted), np.maximum(bounds[:, 1], predicted)])
-        return cautions.allowing(bounds, predicted, self.learnt_margins.floor, level)
+        floor = self.learnt_margins.floor if cautions.shifts.any() else -np.inf  # the margins take time to learn
+        return cautions.allowing(bounds, predicted, floor, level)
 
     def sets(
         self, features: Features, level: float, predictions: Predictions | None = None, cautions: Cautions | None = None
