@@ -6,7 +6,14 @@ from scipy.special import expit, softmax
 from sklearn.decomposition import PCA
 from sklearn.linear_model import LinearRegression, PoissonRegressor, Ridge
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import MinMaxScaler, PolynomialFeatures, StandardScaler
+from sklearn.preprocessing import (
+    MinMaxScaler,
+    Normalizer,
+    PolynomialFeatures,
+    PowerTransformer,
+    QuantileTransformer,
+    StandardScaler,
+)
 
 import outsample
 from outsample import InputError
@@ -68,6 +75,13 @@ def test_classes_get_odds_ratios_for_the_positive_one(cut, tmp_path):
     np.testing.assert_allclose(np.log(found.table["odds_ratio"][1:]), found.table["coefficient"][1:], atol=1e-12)
     assert found.outcome == ("cheap" if cut == 700 else "dear")
     assert found.plot().axes
+
+
+@pytest.mark.parametrize("step", [PowerTransformer(), QuantileTransformer(n_quantiles=20), Normalizer()])
+def test_a_column_that_was_reshaped_does_not_pass_for_itself(step):
+    found = select(make_pipeline(step, Ridge()), NUMBERS, RENT).equation()
+    assert found.table["name"].tolist() == ["intercept", "area (transformed)", "age (transformed)"]
+    assert "not in its own units" in found.notes[-1].message
 
 
 def test_three_classes_are_set_against_the_first():

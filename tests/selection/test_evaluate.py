@@ -181,7 +181,9 @@ def test_a_selections_model_keeps_its_cut():
     selection = outsample.select("linear", *flagged(), costs=(1, 6), cv=3, n_jobs=1)
     check_is_fitted(selection.model)
     X, y = flagged(200, 1)
-    results = [evaluate(model, X, y, costs=(1, 6)) for model in (selection, selection.model)]
+    results = [
+        evaluate(model, X.iloc[:, ::-1].assign(other=1), y, costs=(1, 6)) for model in (selection, selection.model)
+    ]
     assert results[0].estimate.value == results[1].estimate.value
     assert results[1].threshold.value == selection.threshold.value
 

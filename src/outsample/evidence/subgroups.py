@@ -106,12 +106,12 @@ def subgroups(choice: Choice, labels: Labels, metric: Metric | None = None) -> S
     everyone = _intervals(evidence, tested, strict) if len(names) > MOST_AGAINST_REST else None
     present = np.flatnonzero(sizes)
     own = [_intervals(evidence, tested & (codes == code), level, strict) for code in present]
-    sizes, values = sizes[present], np.array([usual.value for usual, _ in own])
-    counted_as = np.where((sizes >= FEWEST_SHOWN) & np.isfinite(values), sizes, 0)
+    sizes, scores = sizes[present], np.array([(usual.value, usual.se) for usual, _ in own])
+    counted_as = np.where((sizes >= FEWEST_SHOWN) & np.isfinite(scores[:, 0]), sizes, 0)
     rows = []
     for at, (code, (usual, wide)) in enumerate(zip(present, own, strict=True)):
         (rest,) = everyone or _intervals(evidence, tested & (codes != code), strict)
-        rest = _within(rest, np.delete(values, at), np.delete(counted_as, at), metric)
+        rest = _within(rest, np.delete(scores, at, axis=0), np.delete(counted_as, at), metric)
         ends = np.clip([usual.low - max(flattery, 0), usual.high - min(flattery, 0)], *value_range(evidence.card))
         worse = bool(counted_as[at] and is_clearly_worse(wide, rest, metric))
         rows.append((names[code], int(sizes[at]), usual.value, *ends, worse))
@@ -121,13 +121,21 @@ def subgroups(choice: Choice, labels: Labels, metric: Metric | None = None) -> S
     return Subgroups(table, column, metric.label, overall, notes)
 
 
-def _within(pooled: Interval, values: Floats, sizes: Ints, metric: Metric) -> Interval:
-    """A pooled AUC or R² earns credit for telling subgroups apart, which none can earn alone. This takes it off."""
+def _within(pooled: Interval, scores: Floats, sizes: Ints, metric: Metric) -> Interval:
+    """The average of the other subgroups' own scores, if that is worse than their pooled one.
+
+    A pooled AUC or R² earns credit for telling subgroups apart, which none can earn alone. `scores` holds each
+    subgroup's value and standard error.
+    """
     if metric.has_row_loss or not sizes.any():
         return pooled
-    shift = float(np.average(values[sizes > 0], weights=sizes[sizes > 0])) - pooled.value
-    shift *= metric.sign * shift > 0
-    return Interval(pooled.value + shift, pooled.low + shift, pooled.high + shift, pooled.se)
+    shares, (values, errors) = sizes[sizes > 0] / sizes.sum(), scores[sizes > 0].T
+    value, se = float(shares @ values), math.hypot(*shares * np.where(np.isfinite(errors), errors, 0))
+    if not metric.sign * (value - pooled.value) > 0:
+        return pooled
+    stretch = se / pooled.se if se > pooled.se > 0 else 1.0
+    low, high = (value + stretch * (end - pooled.value) for end in (pooled.low, pooled.high))
+    return Interval(value, low, high, stretch * pooled.se)
 
 
 def _intervals(evidence: Evidence, inside: Bools, *levels: float) -> list[Interval]:

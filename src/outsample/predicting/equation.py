@@ -17,7 +17,7 @@ from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, Stan
 from outsample.core.arrays import Bools, Floats, Ints
 from outsample.core.dataset import Dataset
 from outsample.core.errors import InputError
-from outsample.core.features import Features, numeric_matrix, private_copy
+from outsample.core.features import Features, column_names, is_frame, numeric_matrix, private_copy, take_columns
 from outsample.core.interval import Interval
 from outsample.core.notes import Note
 from outsample.core.outputs import final_estimator
@@ -115,7 +115,9 @@ def equation(model: Estimator, data: Dataset, named_family: bool, level: float, 
         free = _set_references(terms, coefficients)
         design = np.column_stack([np.ones(len(terms)), terms])[:, free]
         half[:, free] = _half_widths(design, coefficients[:, free], link, data, level, blocks)
-    table = pd.DataFrame({"name": ["intercept", *names] * len(coefficients)})
+    reshaped = _reshaped(names, terms, data.X)
+    shown = [f"{name} (transformed)" if name in reshaped else name for name in names]
+    table = pd.DataFrame({"name": ["intercept", *shown] * len(coefficients)})
     if target.classes is not None and target.n_classes > 2:
         table["class"] = np.repeat(list(map(str, target.classes[1:])), len(names) + 1)
     ends = {"": coefficients, "low": coefficients - half, "high": coefficients + half}
@@ -123,11 +125,29 @@ def equation(model: Estimator, data: Dataset, named_family: bool, level: float, 
     if link in RATIOS:
         with np.errstate(over="ignore"):
             table = table.assign(**{f"{RATIOS[link]}_{end}".rstrip("_"): np.exp(v.ravel()) for end, v in ends.items()})
-    rare = tuple(compress(names, rare_terms(names, terms, data, np.arange(len(data)))))
+    rare = tuple(compress(shown, rare_terms(names, terms, data, np.arange(len(data)))))
     outcome = target.name if target.classes is None else str(target.classes[target.positive or 0])
     message = "A term that lies far outside its training range is held near that range before it is multiplied."
     held = [Note("held_near_range", message)] * any(type(part) is NearRange for step in steps for part in _parts(step))
-    return Equation(table, link, outcome, (*_blank_notes(names, terms), *held), rare)
+    message = "A term marked as transformed is what the model's steps make of that column, and not in its own units."
+    marked = [Note("transformed", message)] * bool(reshaped)
+    return Equation(table, link, outcome, (*_blank_notes(names, terms), *held, *marked), rare)
+
+
+def _reshaped(names: list[str], terms: Floats, X: Features) -> set[str]:
+    """The terms that bear a column's name but not its values, as after a power transform or a target encoder."""
+    columns = {str(name) if is_frame(X) else f"x{name}": name for name in column_names(X)}
+    found = set()
+    for name, term in zip(names, terms.T, strict=True):
+        if (own := columns.get(name, columns.get(name.rpartition("__")[2]))) is not None:
+            cells = take_columns(X, [own]) if len(X.shape) > 1 else X
+            cells = np.ravel(cells.toarray() if sparse.issparse(cells) else np.asarray(cells))
+            values, rows = np.unique(pd.to_numeric(cells, errors="coerce").astype(np.float64), return_index=True)
+            # Most, and not all: a blank, or a code for one, is filled in.
+            is_same = np.isclose(values, term[rows], rtol=1e-5, atol=0)[np.isfinite(values)]
+            if 2 * is_same.sum() <= len(is_same):
+                found.add(name)
+    return found
 
 
 def _dense(X: Features) -> Floats | None:

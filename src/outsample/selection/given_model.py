@@ -27,10 +27,12 @@ from outsample.core.features import (
 from outsample.core.inputs import is_none, make_dataset, match_rows
 from outsample.core.metric import Metric
 from outsample.core.notes import Note
+from outsample.core.outputs import final_estimator
 from outsample.core.target import Target, natural_type, positive_code
 from outsample.core.vectors import as_vector
+from outsample.models.columns import Columns
 from outsample.models.thresholded import FractionLabels
-from outsample.predicting.model import FittedModel
+from outsample.predicting.model import FittedModel, transformers
 from outsample.selection.given_predictions import class_codes
 from outsample.selection.judgement import column_named, is_name
 
@@ -135,13 +137,18 @@ def _classes(estimator: Any) -> Any:
 
 
 def _feature_names(estimator: Any, X: Any) -> tuple[Hashable, ...] | None:
-    """Boosting libraries keep names as text, and LightGBM takes their spaces out or makes some up."""
-    names = getattr(estimator, "feature_names_in_", getattr(estimator, "feature_names_", None))
-    if names is None or list(names) == [f"Column_{at}" for at in range(len(names))]:
+    """Boosting libraries keep names as text, take their spaces out, or make some up."""
+    first = next(iter(transformers(estimator)), final_estimator(estimator))
+    if isinstance(first, Columns):
+        is_named = first.names_ != list(range(len(first.names_)))
+        return tuple(name for name in first.names_ if name not in first.left_out) if is_named else None
+    names = getattr(first, "feature_names_in_", getattr(estimator, "feature_names_", None))
+    if names is None:
         return None
     columns = column_names(X) if is_frame(X) else []
     spelled = {str(own).replace(" ", "_"): own for own in columns} | {own: own for own in columns}
-    return tuple(spelled.get(name, name) for name in names)
+    made_up = all(name in (str(at), f"Column_{at}") and name not in spelled for at, name in enumerate(names))
+    return None if made_up else tuple(spelled.get(name, name) for name in names)
 
 
 def _vectorises(model: FittedModel) -> bool:
