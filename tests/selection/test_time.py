@@ -135,3 +135,11 @@ def test_the_command_can_force_either_way(options, names, tmp_path, capsys):
 def test_dates_that_cannot_be_the_time_get_a_warning_instead():
     result = outsample.select("tree", daily(slope=0.15)[0], "sales", interval="wald")
     assert "possible_time" in {note.code for note in result.notes}
+
+
+def test_rounding_error_does_not_make_a_date_the_time_and_sparse_events_keep_their_hour():
+    rng = np.random.default_rng(0)
+    when = pd.Timestamp("2023-01-01") + pd.to_timedelta(np.sort(rng.uniform(0, 400, 200)), "D")
+    table = pd.DataFrame({"when": when, "x": rng.normal(size=200), "y": when.hour + when.minute / 60})
+    assert "time_found" not in [note.code for note in outsample.select("linear", table, "y", n_jobs=1).notes]
+    assert outsample.select("linear", table, "y", time="when", n_jobs=1).score("r2").value > 0.5

@@ -31,7 +31,7 @@ def test_k_best_conforms(case):
 
 
 @pytest.mark.parametrize("data", ["plain", "rank deficient", "constant in a fold", "sparse", "weights"])
-@pytest.mark.parametrize(("selector", "parameters"), SELECTORS, ids=str)
+@pytest.mark.parametrize(("selector", "parameters"), SELECTORS, ids=lambda value: type(value).__name__)
 def test_each_selector_conforms(selector, parameters, data):
     routes = routes_of(selector, parameters, Case(data))
     assert routes[-1].endswith(ROUTE_SUFFIX) or data != "plain"

@@ -18,11 +18,15 @@ WHOLE_CYCLE = 0.95
 
 @dataclass(frozen=True)
 class Calendar:
-    """How times are spaced. Dates are counted in days since 1970, and `step` is the usual gap between two times."""
+    """How times are spaced. Dates are counted in days since 1970, and `step` is the usual gap between two times.
+
+    Times are `clocked` when they fall at several hours of the day, however far apart they lie.
+    """
 
     dated: bool
     origin: float
     step: float
+    clocked: bool = False
 
     @property
     def months(self) -> int:
@@ -52,7 +56,7 @@ def make_calendar(times: Floats, dated: bool) -> Calendar:
     gaps = np.diff(distinct)
     # Fractions of a year are often rounded, so the median gap only counts the steps.
     step = gaps.sum() / np.rint(gaps / np.quantile(gaps, 0.5, method="lower")).sum() if len(gaps) else 1.0
-    return Calendar(dated, float(distinct[0]), float(step))
+    return Calendar(dated, float(distinct[0]), float(step), dated and len(np.unique(np.floor(distinct % 1 * 24))) > 2)
 
 
 @dataclass(frozen=True, eq=False)

@@ -83,6 +83,10 @@ def _waves(timeline: Timeline) -> tuple[Wave, ...]:
         steps = length / timeline.calendar.step
         count = min(MOST_HARMONICS, round(timeline.span / steps), (round(steps) - 1) // 2)
         waves += [(timeline.column, name if k == 1 else f"{name}/{k}", length / k) for k in range(1, count + 1)]
+    if timeline.calendar.clocked and timeline.calendar.step > 1 / 24 and timeline.span * timeline.calendar.step > 2:
+        # Sparse events still fall at all hours, so they show the day's cycle more finely than their steps would.
+        daily = [(timeline.column, "day" if k == 1 else f"day/{k}", 1 / k) for k in range(1, MOST_HARMONICS + 1)]
+        waves = list(dict.fromkeys(waves + daily))
     return tuple(waves)
 
 

@@ -35,6 +35,7 @@ STANDARD_ERRORS = 2
 LEAST_WORSENING = 1.15  # times the error
 LEAST_GLIMPSE = 0.12  # of the error
 GIVEAWAY_WORSENING = 2.0
+NEGLIGIBLE = 1e-6  # of the error of guessing
 MOST_HEAVY, ROWS_PER_HEAVY = 5, 50
 
 
@@ -187,4 +188,8 @@ def _clearly_worse(metric: Metric, first: Choice, second: Choice, factor: float)
     scores = [float(each.evidence.card.cv[each.winner]) for each in (first, second)]
     noise = math.hypot(*(np.nan_to_num(each.evidence.card.se[each.winner]) for each in (first, second)))
     worsening = metric.sign * (scores[1] - scores[0])
-    return worsening > max(STANDARD_ERRORS * noise, (factor - 1) * error_size(metric, scores[0]))
+    error = error_size(metric, scores[0])
+    if worsening <= max(STANDARD_ERRORS * noise, (factor - 1) * error):
+        return False
+    # Between two exact fits, one's rounding error may be many times the other's.
+    return not worsening <= NEGLIGIBLE * error_size(metric, float(first.evidence.guessing.card.cv[0]))
