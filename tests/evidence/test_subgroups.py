@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import LinearRegression
 from sklearn.metrics import root_mean_squared_error
 
 import outsample
@@ -82,3 +83,13 @@ def test_what_the_subgroups_are(values, names):
     found = outsample.compare({"m": table["x"]}, table["y"]).by(values)
     assert found.table["name"].tolist() == names
     assert bool(found.notes) == (" to " in str(names[-1]))
+
+
+def test_few_groups_are_scored_by_name_for_given_models_too():
+    table = sites().rename(index=lambda row: row + 1000)
+    model, groups = LinearRegression().fit(table[["x"]], table["y"]), table["hospital"][::-1]
+    for result in (
+        outsample.evaluate(model, table, "y", groups=groups),
+        outsample.compare(table[["x"]], table["y"], groups=groups),
+    ):
+        assert "clearly worse for `C`" in result.reading

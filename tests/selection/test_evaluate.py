@@ -199,6 +199,12 @@ def test_it_says_when_the_new_rows_lack_the_groups():
     assert "no column `bed`" in str(evaluate(selection, wards(50, 1)))
 
 
+def test_a_test_set_whose_label_was_never_seen_names_it():
+    X, y = flagged()
+    with pytest.raises(InputError, match="`2`, which it never saw"):
+        str(outsample.select("linear", X, y, test=(X + 1, 2 * y), metric="roc_auc", cv=3, n_jobs=1))
+
+
 def test_rows_of_one_class_get_their_accuracy():
     X, y = flagged()
     model = LogisticRegression().fit(X, y)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from outsample.core.dataset import Dataset
-from outsample.core.errors import InputError
+from outsample.core.errors import InputError, listing
 from outsample.core.features import Features
 from outsample.core.metric import Metric
 from outsample.core.outputs import align_scores
@@ -36,5 +36,7 @@ def score_model(
     if metric.ranks_rows and not evidence.card.folds_with_pairs.any():
         raise InputError(f"The {metric.label} is undefined on test rows that hold one class. Name another metric.")
     if evidence.card.errors:
-        raise InputError(f"The model cannot be scored on the {len(rows):,} test rows: {evidence.card.errors[0]}.")
+        unseen = rows.target.decode(np.arange(model.target.n_classes, rows.target.n_classes))
+        why = f"they hold {listing(unseen)}, which it never saw" if len(unseen) else evidence.card.errors[0]
+        raise InputError(f"The model cannot be scored on the {len(rows):,} test rows: {why}.")
     return only_candidate(evidence)

@@ -20,7 +20,7 @@ from outsample.fitting.study import check_level
 from outsample.metrics.cuts import read_costs, settle_cutting
 from outsample.metrics.lookup import find_metric
 from outsample.selection.given_predictions import Reading, default_metric, read_predictions
-from outsample.selection.judgement import Settled, conclude, read_by, require_cut
+from outsample.selection.judgement import Settled, conclude, read_by, require_cut, with_few_groups
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -141,9 +141,8 @@ def compare(
     headline = verdict.recommendation(f"`{choice.name}`", choice.beats_baseline())
     quoted = [replace(entry, words=f"`{entry.name}`") for entry in entries]
     rivals = list(verdict.rivals(quoted, losses, table["tied"].to_numpy(), choice.winner, "models"))
-    findings = conclude(
-        "compare", choice, entries, table, headline, given.notes, read_by(by, given.others, rows), rivals
-    )
+    labels = with_few_groups(read_by(by, given.others, rows), given.groups, rows)
+    findings = conclude("compare", choice, entries, table, headline, given.notes, labels, rivals)
     return Leaderboard(
         replace(findings, leaders=verdict.leaders(entries, losses, table, choice.winner)), choice, given.others
     )

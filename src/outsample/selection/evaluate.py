@@ -31,7 +31,7 @@ from outsample.predicting.scoring import score_model
 from outsample.render.text import figures, rounded
 from outsample.runs.records import lost_metric
 from outsample.selection.given_model import as_model, features_for, read_rows, table_for, with_positive
-from outsample.selection.judgement import Settled, conclude, read_by, require_cut
+from outsample.selection.judgement import Settled, conclude, read_by, require_cut, with_few_groups
 from outsample.selection.result import Selection, load
 
 if TYPE_CHECKING:
@@ -126,12 +126,13 @@ def evaluate(
     indexed = X if isinstance(X, pd.Series) and len(X) == table.shape[0] else table
     roles = {"y": y, "groups": groups, "time": time, "sample_weight": sample_weight}
     wanted = find_metric(metric) if metric is not None else selection.evidence.metric if selection else None
-    rows, notes = read_rows(fitted, indexed, roles, selection.evidence.data if selection else None, as_is, wanted)
+    trained = selection.evidence.data if selection else None
+    rows, group_labels, notes = read_rows(fitted, indexed, roles, trained, as_is, wanted)
     fitted, rows = with_positive(fitted, rows, positive, keeps_cut=threshold is None or isinstance(threshold, str))
     settled = read_costs(costs, rows.target) or _settled(wanted, rows.target)
     if (cutting := settle_cutting(threshold, settled, rows.target)) and not cutting.is_tuned:
         fitted = replace(fitted, cut=cutting.value)
-    labels = read_by(by, indexed, rows)
+    labels = with_few_groups(read_by(by, indexed, rows), group_labels, rows)
     features = features_for(fitted, table, rows, list(roles.values()), [each.column for each in labels])
     name = selection.best if selection else type(final_estimator(fitted.estimator)).__name__
     choice = score_model(fitted, features, rows, name, settled, as_seed(rng), level, subject_of(rows))

@@ -13,6 +13,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from outsample.checks.cases import find_cases
+from outsample.core.arrays import Array
 from outsample.core.dataset import Dataset
 from outsample.core.errors import InputError, listing
 from outsample.core.features import (
@@ -66,14 +67,15 @@ def table_for(model: FittedModel, X: Any) -> Features:
 
 def read_rows(
     model: FittedModel, table: Any, roles: dict[str, Any], trained: Dataset | None, as_is: bool, metric: Metric | None
-) -> tuple[Dataset, list[Note]]:
-    """The truth and the other roles. Their columns stay in the table, since the model may use them too."""
+) -> tuple[Dataset, Array | None, list[Note]]:
+    """The rows and their groups' labels. The roles' columns stay in the table, since the model may use them too."""
     given, unmet = _role_values(table, roles, trained)
     if given["y"] is None:
         name = "no target" if trained is None else f"no column `{trained.target.name}`"
         raise InputError(f"These rows have {name}. Give the true values as `y` (`--target`).")
     name = str(getattr(given["y"], "name", None) or model.target.name)
-    truth = as_vector(match_rows({"X": table, "y": given.pop("y")})["y"], "y", table.shape[0])
+    matched = match_rows({"X": table, "y": given.pop("y"), "groups": given["groups"]})
+    truth = as_vector(matched["y"], "y", table.shape[0])
     if model.target.classes is not None:
         truth = _as_classes(truth, model.target)
     elif trained is None and not (metric and metric.task == "regression"):
@@ -93,7 +95,8 @@ def read_rows(
     if rows.groups is not None and roles["groups"] is None and trained is not None:
         # From a single site there is no telling how sites vary, so the score is for further rows from this one.
         rows = replace(rows, unit=trained.unit) if rows.n_units > 1 else replace(rows, groups=None, unit="rows")
-    return rows, notes + unmet
+    groups = None if rows.groups is None else as_vector(matched["groups"], "groups", rows.n_given)[rows.rows]
+    return rows, groups, notes + unmet
 
 
 def with_positive(model: FittedModel, rows: Dataset, positive: Any, keeps_cut: bool) -> tuple[FittedModel, Dataset]:

@@ -50,13 +50,14 @@ class Reading:
 
 @dataclass(frozen=True, eq=False)
 class Given:
-    """`others` holds the columns that were named for another role, and `kinds` what each model gave."""
+    """`kinds` is what each model gave, `others` the columns that have another role, and `groups` each row's label."""
 
     rows: Dataset
     names: tuple[str, ...]
     predictions: Predictions
     kinds: tuple[Kind, ...]
     others: pd.DataFrame
+    groups: Array | None
     notes: list[Note]
 
 
@@ -89,7 +90,8 @@ def read_predictions(predictions: Any, y: Any, by: Any, roles: dict[str, Any], r
         found, kinds = _quantities(models, len(rows)), tuple[Kind, ...](["values"] * len(models))
     else:
         found, kinds = _ClassReader(rows.target, reading, notes).read(models)
-    return Given(without_features(rows), tuple(models), found, kinds, others, notes)
+    groups = None if rows.groups is None else as_vector(roles["groups"], "groups", rows.n_given)[rows.rows]
+    return Given(without_features(rows), tuple(models), found, kinds, others, groups, notes)
 
 
 def default_metric(given: Given, wanted: Metric | None, is_cut: bool) -> Metric:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 import pandas as pd
 
+from outsample.checks.personal import are_people
 from outsample.core.dataset import Dataset
 from outsample.core.errors import InputError
 from outsample.core.features import Features, as_pandas, column_names, find_column, is_frame, private_copy
@@ -34,6 +35,8 @@ from outsample.writeup.methods import methods_paragraph
 
 if TYPE_CHECKING:
     from outsample.selection.late_fits import LateFits
+
+MOST_GROUPS_NAMED = 12
 
 
 class Judgement(Result):
@@ -273,6 +276,14 @@ def read_by(by: Any, table: Features, data: Dataset) -> list[Labels]:
         return [_labels(by, table, data)]
     found = dict.fromkeys(column_named(table, name, "by") for name in names)
     return [_labels(table[name], None, data, str(name)) for name in found]
+
+
+def with_few_groups(by: list[Labels], groups: Any, data: Dataset) -> list[Labels]:
+    """A few groups are scored unasked: by name, or by number if they are people. `groups` is for the rows of `data`."""
+    name = data.roles.get("groups", "groups")
+    if data.unit == "rows" or data.n_units > MOST_GROUPS_NAMED or name in (each.column for each in by):
+        return by
+    return [*by, label_rows(name, data.units + 1 if are_people(name, groups) else groups, data)]
 
 
 def _labels(values: Any, table: Any, data: Dataset, name: str | None = None) -> Labels:

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from outsample.checks.personal import are_people
 from outsample.core.arrays import Array
 from outsample.core.dataset import Dataset
 from outsample.core.errors import InputError
@@ -16,20 +15,18 @@ from outsample.core.features import as_features, column_names, is_frame
 from outsample.core.inputs import is_ungrouped, match_rows
 from outsample.core.target import Task
 from outsample.core.vectors import as_vector
-from outsample.evidence.subgroups import label_rows
 from outsample.fitting.choice import choose, make_design
 from outsample.fitting.intervals import check_interval
 from outsample.fitting.study import prepare
 from outsample.fitting.timing import found_time, same_period_note
 from outsample.fitting.winner import crown
 from outsample.metrics.cuts import read_costs, settle_cutting
-from outsample.selection.judgement import read_by
+from outsample.selection.judgement import read_by, with_few_groups
 from outsample.selection.late_fits import LateFits
 from outsample.selection.result import Selection
 from outsample.selection.second_opinions import worse_in_future
 
 MOST_SCORES_KEPT = 100_000_000  # cells; beyond this, class scores are kept only when the choice needs them
-MOST_GROUPS_NAMED = 12
 
 
 def select(
@@ -162,9 +159,7 @@ def select(
     check_interval(interval, study)
     table, data = as_features(X), study.data
     aside, subgroups = _set_aside(table, groups, data), read_by(by, table, data)
-    name = data.roles.get("groups", "groups")
-    if data.unit != "rows" and data.n_units <= MOST_GROUPS_NAMED and name not in (each.column for each in subgroups):
-        subgroups.append(label_rows(name, data.units + 1 if are_people(name, aside[name]) else aside[name], data))
+    subgroups = with_few_groups(subgroups, aside.get(data.roles.get("groups", "groups")), data)
     design = make_design(study, cv)
     cells = len(study.candidates) * len(design.splits.test_rows) * study.data.target.n_classes
     study, choice = choose(study, design, rule, keep_scores=cells <= MOST_SCORES_KEPT)
