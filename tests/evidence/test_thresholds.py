@@ -86,6 +86,7 @@ def test_a_cut_tuned_on_noise_is_not_believed():
     [
         ({"costs": (1, -5)}, "two positive"),
         ({"costs": 5}, "two positive"),
+        ({"threshold": 20}, "from 0 to 1"),
         ({"costs": (1, 5), "interval": "nested"}, "tuned"),
     ],
 )

@@ -255,3 +255,11 @@ def test_changing_the_arrays_after_a_call_changes_no_result(call, form):
     expected, result = answers(CALLS[call](form(X.copy()), y.copy()), new), CALLS[call](form(X), y)
     X[:], y[:] = 1, 2
     assert answers(result, new) == expected
+
+
+def test_rows_from_the_training_groups_are_pointed_out():
+    chosen = outsample.select(
+        "linear", wards(120).assign(patient=np.arange(120) // 3), "stay", groups="patient", n_jobs=1
+    )
+    later = wards(90, 1).assign(patient=np.arange(90) // 3 + 30)
+    assert "30 of the rows are from those in training" in evaluate(chosen, later).reading

@@ -20,6 +20,7 @@ from outsample.core.step import Estimator
 from outsample.engine.work import describe
 from outsample.evidence.choice import Choice
 from outsample.fitting.study import Study
+from outsample.metrics.cuts import require_cut
 from outsample.models.columns import columns_read
 from outsample.predicting.equation import Equation, equation
 from outsample.predicting.margins import Margins, class_margins, error_margins
@@ -91,6 +92,8 @@ def crown(study: Study, design: Design, choice: Choice) -> Winner:
     """Fit the winner on a copy of the rows, so that nothing later depends on the caller's arrays."""
     if study.cutting and choice.held_out.scores is None:
         raise InputError("A `threshold` needs probabilities or decision values, and the chosen model gives neither.")
+    if study.cutting:
+        require_cut(study.cutting.value, choice.evidence.predictions.pick([choice.winner]))
     study = study.owning_rows()
     return Winner(study, design, choice, fit_on_all(study.data, study.candidates[choice.winner]))
 

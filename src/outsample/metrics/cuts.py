@@ -117,3 +117,13 @@ def settle_cutting(threshold: Any, metric: Metric, target: Target) -> Cutting | 
     if target.n_classes != 2:
         raise InputError("A `threshold` applies only to a target with two classes.")
     return Cutting(float(threshold))
+
+
+def require_cut(threshold: Any, predictions: Predictions) -> None:
+    """A threshold that the user gave must have scores to cut, and lie on their scale."""
+    if threshold is None or isinstance(threshold, str):
+        return
+    if predictions.scores is None:
+        raise InputError("A `threshold` needs probabilities or scores, and there are only labels.")
+    if predictions.probabilistic.any() and not 0 <= threshold <= 1:
+        raise InputError(f"A `threshold` on probabilities must be from 0 to 1, not {threshold:g}.")

@@ -17,10 +17,10 @@ from outsample.evidence.findings import Entry
 from outsample.evidence.fixed import fixed_interval
 from outsample.evidence.paired import Comparison
 from outsample.fitting.study import check_level
-from outsample.metrics.cuts import read_costs, settle_cutting
+from outsample.metrics.cuts import read_costs, require_cut, settle_cutting
 from outsample.metrics.lookup import find_metric
 from outsample.selection.given_predictions import Reading, default_metric, read_predictions
-from outsample.selection.judgement import Settled, conclude, read_by, require_cut, with_few_groups
+from outsample.selection.judgement import Settled, conclude, read_by, with_few_groups
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from outsample.core.arrays import Array
 from outsample.core.dataset import Dataset
 from outsample.core.errors import InputError
 from outsample.core.features import column_names, count_blank_rows
@@ -24,14 +25,14 @@ from outsample.evidence.findings import Entry
 from outsample.evidence.paired import is_clearly_worse
 from outsample.fitting.study import check_level
 from outsample.metrics.builtin import ACCURACY
-from outsample.metrics.cuts import read_costs, settle_cutting
+from outsample.metrics.cuts import read_costs, require_cut, settle_cutting
 from outsample.metrics.lookup import find_metric, settle_metric
 from outsample.predicting.model import FittedModel
 from outsample.predicting.scoring import score_model
 from outsample.render.text import figures, rounded
 from outsample.runs.records import lost_metric
 from outsample.selection.given_model import as_model, features_for, read_rows, table_for, with_positive
-from outsample.selection.judgement import Settled, conclude, read_by, require_cut, with_few_groups
+from outsample.selection.judgement import Settled, conclude, read_by, with_few_groups
 from outsample.selection.result import Selection, load
 
 if TYPE_CHECKING:
@@ -140,7 +141,7 @@ def evaluate(
 
     estimate, expected, coverage = choice.estimate(), None, None
     if selection is not None:
-        notes += _overlap_notes(selection, replace(rows, X=features))
+        notes += _overlap_notes(selection, replace(rows, X=features), group_labels)
         expected, coverage = _expected(selection, fitted, settled), _coverage(selection.fitted, features, choice)
     worse = None if expected is None else is_clearly_worse(estimate, expected, settled)
     scores = pd.concat([estimate.table, choice.baseline().table], ignore_index=True)[["name", "value", "low", "high"]]
@@ -188,9 +189,12 @@ def _coverage(model: FittedModel, features: Any, choice: Choice) -> Interval | N
     return held.sample.take(given).share_interval(inside[given], held.confidence_level) if given.any() else None
 
 
-def _overlap_notes(selection: Selection, rows: Dataset) -> list[Note]:
+def _overlap_notes(selection: Selection, rows: Dataset, groups: Array | None) -> list[Note]:
     if seen := selection.count_training_rows(rows):
         message = f"Do not rely on this score: the model was fitted on {seen:,} of these {len(rows):,} rows."
+        return [Note("test_overlap", message, "verdict")]
+    if groups is not None and (seen := selection.count_known_groups(groups)):
+        message = f"This score is not for new {rows.unit}: {seen:,} of the rows are from those in training."
         return [Note("test_overlap", message, "verdict")]
     return []
 

@@ -16,7 +16,6 @@ from outsample.core.inputs import match_rows
 from outsample.core.metric import Metric
 from outsample.core.notes import Note
 from outsample.core.placing import Place, require_free_file, write_file
-from outsample.core.predictions import Predictions
 from outsample.core.vectors import as_vector, declared_categories
 from outsample.evidence import verdict
 from outsample.evidence.calibration import Calibration, calibration
@@ -240,16 +239,6 @@ def column_named(table: Features | None, name: Any, role: str) -> Hashable:
     if table is None or not is_frame(table):
         raise InputError(f"`{role}={name!r}` names a column, but there is no data frame that has it. Pass the values.")
     return find_column(column_names(table), name)
-
-
-def require_cut(threshold: Any, predictions: Predictions) -> None:
-    """A threshold that the user gave must have scores to cut, and lie on their scale."""
-    if threshold is None or isinstance(threshold, str):
-        return
-    if predictions.scores is None:
-        raise InputError("A `threshold` needs probabilities or scores, and there are only labels.")
-    if predictions.probabilistic.any() and not 0 <= threshold <= 1:
-        raise InputError(f"A `threshold` on probabilities must be from 0 to 1, not {threshold:g}.")
 
 
 def is_name(value: Any) -> bool:

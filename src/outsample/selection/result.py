@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from outsample.checks.overlap import copied_rows
+from outsample.checks.overlap import copied_rows, known_groups
 from outsample.core.arrays import Array, Floats
 from outsample.core.dataset import Dataset
 from outsample.core.errors import InputError, require_choice
@@ -184,6 +184,12 @@ class Selection(Judgement):
         if isinstance(self._source, LateFits):
             return int(copied_rows(self._source.fitted.study.data, rows.X).sum())
         return len(rows) * (rows_digest(rows, self.features) == self._found.digest)
+
+    def count_known_groups(self, labels: Array) -> int:
+        """How many rows with these group labels belong to a training group. A saved run keeps no labels to tell by."""
+        if isinstance(self._source, Run) or (name := self.evidence.data.roles.get("groups")) not in self._source.aside:
+            return 0
+        return int(known_groups(self._source.aside[name], labels).sum())
 
     def plot(self) -> "Figure":
         """Training and held-out score against capacity."""
