@@ -25,7 +25,7 @@ from outsample.shortcuts.scored import BOOSTED, stages
 NOT_REACHED = "boosting had stopped"
 MOST_SPLITS, MOST_CELLS = 200, 200_000_000  # every split's rows are in memory at once
 # Boosting stops once the latest fifth of the rounds, and at least ten, have not lowered the loss by this share each.
-LATEST_SHARE, LATEST_ROUNDS, LEAST_GAIN = 0.2, 10, 2e-5
+LATEST_SHARE, LATEST_ROUNDS, LEAST_GAIN = 0.2, 10, 5e-5
 
 
 def rounds_of(candidate: Candidate) -> int | None:

@@ -70,7 +70,7 @@ def _split_by_split(job: Job, task: Task, splits: range, todo: Bools | None) -> 
 def _together(job: Job, task: Task, todo: Bools | None) -> Generator[Block, None, Bools]:
     """The blocks that lockstep gives. It returns what is left to do."""
     todo = np.ones((len(task.candidates), len(task.splits)), dtype=bool) if todo is None else todo.copy()
-    wanted = set(compress(task.candidates, todo.all(axis=1)))
+    wanted = set(compress(task.candidates, np.ravel(todo.all(axis=1))))
     for block in in_lockstep(job, task.plan, [_Split(job, index).fold(task.X) for index in task.splits], wanted):
         todo[np.isin(task.candidates, block.candidates)] = False
         yield block

@@ -24,14 +24,14 @@ from outsample.metrics.rules import Rule
 from outsample.metrics.scorecard import Scorecard
 from outsample.models.forecasting import SUFFIX, plain_family
 
-HEAT_ROWS, LONE_FOLD_ROWS = 1_000, 20_000  # held-out rows in the first heat, and in a fold that can be one by itself
-CLEAR_GAP, CLEAR_ERRORS = 0.04, 3  # of the mean loss, and in standard errors
+HEAT_ROWS, LONE_FOLD_ROWS = 800, 20_000  # held-out rows in the first heat, and in a fold that can be one by itself
+CLEAR_GAP, CLEAR_ERRORS = 0.01, 2  # of the mean loss, and in standard errors
 FREE_FAMILIES = ("baseline", "additive", "poisson")  # the others start from these fits, so dropping saves nothing
 UNBLENDED = ("baseline", BLEND, *VOTING_FAMILIES)
 PILOT_FOLDS = 5
 LINEAR_FAMILIES = ("baseline", "linear", "ridge", "lasso")
-# A simpler model is as good when its mean loss is higher by less than one standard error, and by at most these shares.
-LINEAR_ALLOWANCE, SINGLE_ALLOWANCE = 0.02, 0.002
+# A simpler model is as good when it is worse by less than one standard error, and by at most these shares of the error.
+LINEAR_ALLOWANCE, SINGLE_ALLOWANCE = 0.01, 0.001
 
 
 @dataclass(frozen=True, eq=False)
@@ -206,6 +206,7 @@ def _allowances(study: Study, card: Scorecard) -> Floats | None:
     tiers: Sequence[tuple[list[int], float]] = (single, SINGLE_ALLOWANCE), (linear, LINEAR_ALLOWANCE)
     for tier, most in tiers:
         if tier and leader not in tier:
-            share = min(most, float(gaps_to(card, leader, [min(tier, key=lambda at: losses[at])])[1][0]))
-            allowed[tier] = abs(card.metric.from_mean_loss(mean * (1 + share)) - card.cv[leader])
+            share = float(gaps_to(card, leader, [min(tier, key=lambda at: losses[at])])[1][0])
+            perfect, best, chance = card.metric.from_mean_loss(mean * np.array([0, 1, 1 + share]))
+            allowed[tier] = min(abs(chance - best), most * abs(best - perfect))
     return allowed

@@ -65,7 +65,7 @@ def _selection(findings: Findings, choice: Choice) -> Iterator[str]:
     order = "" if rule == "best" else ", taking kinds of model in the order listed and settings by their flexibility"
     metric = "" if choice.chosen_by is None else f", scoring by the {choice.chosen_by.label} for this purpose"
     if choice.rule.allowances is not None:
-        order = ", or a simpler one that came within a standard error and 2% of its mean loss"
+        order = ", or a simpler one that came within a standard error and 1% of it"
     yield f"We chose {_RULES[rule]}{order}{metric}. This was {winner}, which we refitted {refit}."
 
 

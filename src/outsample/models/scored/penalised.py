@@ -14,6 +14,7 @@ from outsample.models.scored.response import Response
 
 MOST_STEPS = 10
 SETTLED = 0.01  # a step that moves the scores by less than this share of the noise is the last
+STALE = 0.1  # and one that moves them by more calls for a new Hessian
 FIRST_VARIANCE = 0.1
 POOLING = 0.5  # the degrees of freedom that a block borrows from its kind
 PENALTY_RANGE = (1e-9, 1e6)  # times the total weight
@@ -115,7 +116,7 @@ class Penalised:
             before = self._scores.copy()
             expected = self._response.expected(self._scores)
             curvature = self._response.curvature(expected) * self._weights[:, None]
-            if not step or (not self._response.is_linear and moved > 10 * SETTLED):
+            if not step or (not self._response.is_linear and moved > STALE):
                 self._gram = self._weighted_gram(curvature)
             inverse = _inverse(self._gram + np.diag(self._penalties))
             self._step(expected, inverse)
