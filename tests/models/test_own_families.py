@@ -119,7 +119,7 @@ def test_the_trees_are_those_of_lightgbms_own_estimator():
     X, y = rng.integers(20, size=(300, 3)).astype(float), np.arange(300) % 3
     X[:, 0] += 5 * y
     ours = BoostedClassifier(10, max_features=1.0, min_samples_leaf=1, num_leaves=4).fit(X, y)
-    settings = {"min_child_samples": 1, "min_data_in_bin": 1, "reg_lambda": 3, "n_jobs": 1, "verbose": -1}
+    settings = {"min_child_samples": 1, "min_data_in_bin": 1, "reg_lambda": 1, "n_jobs": 1, "verbose": -1}
     theirs = LGBMClassifier(n_estimators=10, num_leaves=4, **settings).fit(X, y)
     np.testing.assert_allclose(ours.predict_proba(X), softmax(theirs.predict(X, raw_score=True), axis=1), atol=1e-4)
 

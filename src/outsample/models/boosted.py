@@ -228,7 +228,7 @@ class BoostedClassifier(ScoredClassifier, _Boosted):
         min_samples_leaf: int = 8,
         max_features: float = 0.6,
         max_samples: int | None = None,
-        reg_lambda: float = 3.0,
+        reg_lambda: float = 1.0,
         extra_trees: bool = False,
         random_state: int | None = None,
         categories: Sequence[int] = (),

@@ -149,28 +149,30 @@ def _first_worse(
     """The first suspect column under which the winner does clearly worse, and both scores in words."""
     if is_given(design.scheme):
         return None
+    single = _best_single(study, choice)
     for name, data in suspects:
-        if not _may_be_worse(study.on(data), choice, scheme):
+        alone = study.only([single.winner]).on(data)
+        if not _may_be_worse(alone, float(single.evidence.card.cv[single.winner]), scheme):
             continue
-        alone = study.only([choice.winner]).on(data)
         alone, other = choose(alone, make_design(alone, scheme))
-        if _clearly_worse(study.metric, choice, other, LEAST_WORSENING):
+        if _clearly_worse(study.metric, single, other, LEAST_WORSENING):
             return name, f"the {study.metric.label} is {_score(alone, other)}, not {_score(study, choice)}"
     return None
 
 
-def _may_be_worse(study: Study, choice: Choice, scheme: Folds | Forward) -> bool:
-    """A quick look for a costly winner. It trains on fewer rows, which can only overstate the worsening."""
-    card, winner = choice.evidence.card, study.candidates[choice.winner]
-    if not winner.named_family or not shared_traits([winner]).costly:
-        return True
-    members = [at for at, each in enumerate(study.candidates) if each.family != BLEND and not np.isnan(card.cv[at])]
+def _best_single(study: Study, choice: Choice) -> Choice:
+    """For a blend, its best rival stands in. It tells as much about the rows, in a fraction of the time."""
     losses = choice.deciding.metric.sign * choice.deciding.card.cv
-    position = min(members, key=lambda at: losses[at]) if members and winner.family == BLEND else choice.winner
-    alone = study.only([position])
+    others = [at for at in np.argsort(losses).tolist() if at != choice.winner and not np.isnan(losses[at])]
+    return replace(choice, winner=others[0]) if others and study.candidates[choice.winner].family == BLEND else choice
+
+
+def _may_be_worse(alone: Study, usual: float, scheme: Folds | Forward) -> bool:
+    """A quick look for a costly family. It trains on fewer rows, which tends to overstate the worsening."""
+    if not alone.candidates[0].named_family or not shared_traits(alone.candidates).costly:
+        return True
     score = alone.score(make_design(alone, Forward(1) if isinstance(scheme, Forward) else Folds(2)).splits).cv[0]
-    usual = float(card.cv[position])
-    return not study.metric.sign * (score - usual) < LEAST_GLIMPSE * error_size(study.metric, usual)
+    return not alone.metric.sign * (score - usual) < LEAST_GLIMPSE * error_size(alone.metric, usual)
 
 
 def _folds(design: Design) -> int:
