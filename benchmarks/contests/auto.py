@@ -12,7 +12,7 @@ from sklearn.model_selection import GridSearchCV
 import outsample
 from outsample.fitting.choice import make_design
 from outsample.fitting.study import prepare
-from outsample.models.families import family_grids
+from outsample.models.auto import FOLDS
 
 COLUMNS = 10
 SCORING = {"rmse": "neg_mean_squared_error", "accuracy": "accuracy"}
@@ -31,19 +31,23 @@ def first_screen(X, y):
     return selection
 
 
-def script(X, y):
-    """One GridSearchCV a family, then the refit. The search runs on the first fold, and its time is multiplied up."""
+def script(X, y, tried):
+    """One GridSearchCV a family, then the refit. The search runs on the first fold, and its time is multiplied up.
+
+    It is spared the blend, and the rounds of boosting that "auto" did not reach.
+    """
     study = prepare("auto", X, y)
-    splits = make_design(study, "auto").splits
-    (grids,), _, _ = family_grids(["auto"], study.data, study.metric)
-    fold, scoring, searches = [(splits.train(0), splits.test(0))], SCORING[study.metric.name], []
+    splits, families = make_design(study, "auto").splits, {}
+    for candidate in study.candidates:
+        if candidate.name in tried:
+            families.setdefault(candidate.base, []).append({name: [each] for name, each in candidate.settings.items()})
+    fold, scoring = [(splits.train(0), splits.test(0))], SCORING[study.metric.name]
     started = harness.CLOCK()
     with warnings.catch_warnings(action="ignore"):
-        for grid in grids:
-            model = clone(grid.estimator)
-            model.set_params(**{name: study.seed for name in model.get_params() if name.endswith("random_state")})
-            settings = [{name: [value] for name, value in each.items()} for each in grid.settings]
-            searches.append(GridSearchCV(model, settings, cv=fold, scoring=scoring, refit=False).fit(X, y))
+        searches = [
+            GridSearchCV(base.estimator, settings, cv=fold, scoring=scoring, refit=False).fit(X, y)
+            for base, settings in families.items()
+        ]
         searched = harness.CLOCK()
         best = max(searches, key=lambda search: search.best_score_)
         clone(best.estimator).set_params(**best.best_params_).fit(X, y)
@@ -52,14 +56,14 @@ def script(X, y):
 
 
 def same_first_fold(ours, theirs):
-    scores = ours.fold_scores.to_numpy()[:, 0]
+    scores = ours.fold_scores.to_numpy()[: len(theirs), 0]  # any blend comes last
     if ours.task == "regression":
         return np.allclose(scores**2, -theirs, rtol=1e-4)
     return np.allclose(scores, theirs, atol=1e-3)
 
 
 def contests():
-    for rows, folds in ((500, 10), (20_000, 5)):
+    for rows in (500, 20_000):
         for task in ("regression", "classification"):
             X, y = make_table(task, rows)
             yield Contest(
@@ -68,7 +72,7 @@ def contests():
                 "GridSearchCV for each family",
                 5,
                 lambda X=X, y=y: first_screen(X, y),
-                lambda X=X, y=y: script(X, y),
+                lambda X=X, y=y: script(X, y, outsample.select("auto", X, y, n_jobs=1).fold_scores.index),
                 same_first_fold,
-                scale=folds,
+                scale=FOLDS,
             )

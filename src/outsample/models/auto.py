@@ -6,12 +6,22 @@ from dataclasses import dataclass, replace
 from outsample.core.notes import Note
 from outsample.models import own_families as own
 from outsample.models.boosted import lightgbm_problem
-from outsample.models.family_models import SPARSE_COMPONENTS, Problem, baseline, boosting, lasso, ridge
+from outsample.models.family_models import (
+    NEWTON_COEFFICIENTS,
+    SPARSE_COMPONENTS,
+    Problem,
+    baseline,
+    boosting,
+    lasso,
+    ridge,
+)
 from outsample.models.grid import Grid
+from outsample.models.scored.terms import MOST_LINES
 
 FOLDS, HUGE_FOLDS, HUGE_ROWS = 5, 3, 100_000
 SOME_SKEW = 0.5
 LASSO_ROWS_A_COLUMN, LASSO_CELLS = 5, 1_000_000
+WEAKEST_PENALTY = 100  # C times the columns, which is the variance that it allows the log odds
 ROWS_A_TREE = 150_000
 # A round of boosting reads every cell for every class, and searching a column costs as much as this many rows.
 SEARCH_ROWS = 5_000
@@ -42,12 +52,22 @@ def _straight_and_additive(problem: Problem) -> Iterator[Grid]:
     if own.has_many_zeros(problem):  # a sum of effects would go below zero, and cutting it off would inflate the total
         yield own.poisson(problem)
         return
-    yield ridge(problem)
+    yield from _ridge(problem)
     if _lasso_is_worthwhile(problem):
         yield lasso(problem)
     yield own.additive(problem)
     if own.skewness(problem) > SOME_SKEW:
         yield own.poisson(problem)
+
+
+def _ridge(problem: Problem) -> Iterator[Grid]:
+    """Logistic regression with many coefficients is slow, and slowest under weak penalties."""
+    whole, preparation = ridge(problem), problem.preparation
+    if not problem.classifies or preparation.sparse or problem.width * problem.n_outputs <= NEWTON_COEFFICIENTS:
+        yield whole
+    elif problem.n_outputs == 1 or problem.width > MOST_LINES:  # else the additive model has all its lines
+        weakest = WEAKEST_PENALTY * problem.n_rows / (problem.total_weight * preparation.coded_width)
+        yield replace(whole, settings=[each for each in whole.settings if each["model__C"] <= weakest])
 
 
 def _lasso_is_worthwhile(problem: Problem) -> bool:

@@ -17,6 +17,7 @@ from outsample.models.kernel import KernelClassifier, KernelRegressor
 from outsample.models.scored.estimator import Scored
 
 ALPHAS = (0.3, 1, 3, 10, 100)
+KERNEL_ALPHAS = (0.03, 0.1, 0.3, 1, 3, 10)
 ROUNDS = (5, 10, 15, 20, 30, 40, 50, 65, 80, 100, 125, 150, 200, 250, 300, 400, 500, 650, 800, 1000)
 ROWS_A_LANDMARK, FEWEST_LANDMARKS, MOST_LANDMARKS = 14, 100, 300
 LONG_TAIL = 1.0  # of skewness
@@ -72,7 +73,7 @@ def poisson(problem: Problem) -> Grid:
 def kernel(problem: Problem) -> Grid:
     kind = KernelClassifier if problem.classifies else KernelRegressor
     model = kind(n_components=int(np.clip(problem.n_rows // ROWS_A_LANDMARK, FEWEST_LANDMARKS, MOST_LANDMARKS)))
-    return _grid(problem, "kernel", "a kernel model", model, ALPHAS[:-1], suited_loss(problem))
+    return _grid(problem, "kernel", "a kernel model", model, KERNEL_ALPHAS, suited_loss(problem))
 
 
 def lightgbm(problem: Problem) -> Grid:

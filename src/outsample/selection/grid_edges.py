@@ -26,6 +26,8 @@ def edge_notes(study: Study, choice: Choice) -> list[Note]:
     if losses[choice.winner] > np.nanmin(losses):
         return []  # a rule preferred a simpler candidate, which is meant to be towards the edge
     best = study.candidates[choice.winner]
+    if study.is_auto and best.named_family:
+        return []  # the user has no grid to widen
     least = max(
         LEAST_GAIN * error_size(choice.deciding.metric, float(choice.deciding.card.cv[choice.winner])),
         LEAST_GAIN_IN_SE * np.nan_to_num(choice.deciding.card.se[choice.winner]),
