@@ -83,7 +83,7 @@ def single_model(choice: Choice, candidates: Sequence[Entry]) -> Iterator[str]:
     if deciding.metric.range[0] == 0 and not deciding.metric.greater_is_better and blend > 0:
         size = f"{number(100 * abs(gap) / blend, 2)}%"
     yield (
-        f"The blend is a weighted mean of those models' predictions. The best single model is "
+        f"The blend is a weighted mean of several models' predictions. The best single model is "
         f"{candidates[best].in_words}, whose {deciding.metric.label} is {size} worse."
     )
 

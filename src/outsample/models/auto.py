@@ -19,6 +19,7 @@ from outsample.models.grid import Grid
 from outsample.models.scored.terms import MOST_LINES
 
 FOLDS, HUGE_FOLDS, HUGE_ROWS = 5, 3, 100_000
+FEW_ROWS = 200  # below this, every training row counts and fits are quick
 SOME_SKEW = 0.5
 LASSO_ROWS_A_COLUMN, LASSO_CELLS = 5, 1_000_000
 WEAKEST_PENALTY = 100  # C times the columns, which is the variance that it allows the log odds
@@ -31,10 +32,10 @@ ROUNDS_FOR_TWO, FAST_RATE = 400, 0.2
 
 @dataclass(frozen=True, eq=False)
 class AutoPlan:
-    """The grids, the number of folds for `cv="auto"`, and what was changed."""
+    """The grids, the number of folds for `cv="auto"` when it should be fewer than usual, and what was changed."""
 
     grids: list[Grid]
-    folds: int
+    folds: int | None
     notes: list[Note]
 
 
@@ -45,7 +46,8 @@ def plan_auto(problem: Problem) -> AutoPlan:
     if own.suited_loss(problem) == "log_squared_error":
         message = "The absolute error favours typical values, which add up to less than the total of a skewed target."
         notes.append(Note("typical_values", message))
-    return AutoPlan(grids, HUGE_FOLDS if problem.n_rows > HUGE_ROWS else FOLDS, notes)
+    rows = problem.n_rows
+    return AutoPlan(grids, HUGE_FOLDS if rows > HUGE_ROWS else FOLDS if rows >= FEW_ROWS else None, notes)
 
 
 def _straight_and_additive(problem: Problem) -> Iterator[Grid]:
