@@ -11,6 +11,7 @@ import argparse
 import json
 import os
 import resource
+import signal
 import subprocess
 import sys
 import tempfile
@@ -143,13 +144,13 @@ def write_tables(folder, shape, classes, seed):
 
 def run(arguments, folder, limit=3600):
     """CPU seconds, peak megabytes and the output of a new Python process. None is for one that reached the limit."""
-    limited = partial(resource.setrlimit, resource.RLIMIT_CPU, (limit, limit))
+    limited = partial(resource.setrlimit, resource.RLIMIT_CPU, (limit, 2 * limit))
     command = [sys.executable, *arguments]
     with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True, preexec_fn=limited) as process:
         output = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
     seconds = usage.ru_utime + usage.ru_stime
-    if status and seconds < 0.95 * limit:
+    if status and os.waitstatus_to_exitcode(status) != -signal.SIGXCPU:
         sys.exit(f"Failed: {arguments}")
     return seconds, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024), None if status else output
 

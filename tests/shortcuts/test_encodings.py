@@ -103,6 +103,18 @@ def test_one_encoding_serves_every_split(model, values, splits, awkward):
     assert awkward or fits == 1
 
 
+@pytest.mark.parametrize("model", [Ridge(), LogisticRegression()])
+@pytest.mark.parametrize("columns", [3, 50])
+def test_one_encoding_serves_splits_with_blanks_or_few_rows(model, columns):
+    rng = np.random.default_rng(4)
+    table, y = mixed_table(rng, 45, type(model) is LogisticRegression, awkward=False)
+    table.loc[::4, "a"] = np.nan
+    table = table.join(pd.DataFrame(rng.normal(size=(45, columns - 3))).add_prefix("x"))
+    pipeline = own_pipeline(model)
+    pipeline[0].transformers[1][2].extend(table.filter(like="x"))
+    assert check(pipeline, table, y, five_folds(45, rng), 1e-6) == 1
+
+
 def test_an_unseen_level_fails_as_in_refitting():
     rng = np.random.default_rng(0)
     table, y = mixed_table(rng, 40, False, awkward=False)

@@ -30,6 +30,8 @@ from outsample.core.vectors import as_vector, as_weights, declared_categories, g
 
 CaseFinder = Callable[[Features, Mapping[str, Array], str], tuple[Bools, list[Note]]]
 
+MANY_COLUMNS, MOST_GATHERED_CELLS = 100, 20_000_000
+
 
 def make_dataset(
     X: Any,
@@ -57,6 +59,8 @@ def make_dataset(
     time = None if is_none(time) else time
     reading_notes = _reading_notes(X)
     X, given, roles = _separate(X, {"y": y, "groups": groups, "time": time, "sample_weight": sample_weight})
+    if isinstance(X, pd.DataFrame) and X.shape[1] >= MANY_COLUMNS and X.size <= MOST_GATHERED_CELLS:
+        X = X.copy()  # this gathers columns that a reader stored apart, which makes every later operation quicker
     vectors = {role: as_vector(value, role, X.shape[0]) for role, value in given.items()}
     name = roles.pop("y", "y")
     n_given = len(vectors["y"])

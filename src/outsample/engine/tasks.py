@@ -14,7 +14,7 @@ from outsample.engine.job import Job
 from outsample.engine.lockstep import can_go_in_lockstep
 from outsample.engine.plan import Branch, Group, make_plan
 from outsample.models.near_range import NearRange
-from outsample.shortcuts.encodings import encode
+from outsample.shortcuts.encodings import encode, stand_in
 from outsample.shortcuts.protocol import Encoding, Scaling, Sweep
 from outsample.shortcuts.scored import ScoredPath
 from outsample.shortcuts.transformers import as_scaling, is_fixed_map, splits_within_range
@@ -86,24 +86,31 @@ def _fixed_map(job: Job, X: Features, branch: Branch) -> Features | None:
 
 
 def _take_sweeps(job: Job, X: Features, root: Branch) -> list[Task]:
-    """Move each group that can be served for all splits at once from the plan to a task of its own."""
+    """Move each group that can be served for all splits at once, or from one encoding, to tasks of its own."""
     tasks = []
     for path, offer in () if job.data.pairwise else _offers(job, X, root):
         branch, within = path[-1], np.ones(len(job.splits), dtype=bool)
-        if branch.step and branch.step.kind is NearRange:
+        if branch.step and _is(branch, NearRange):
             within = splits_within_range(branch.step, offer.X, job.splits)
         for group in list(branch.groups):
             weights = job.data.weights if group.steps[0].weighted else None
             sweep, swept = replace(offer, weights=weights, memo=job.memo.within(*group.candidates)), within
-            if offer.encoding and not group.shortcut.follows_encodings:
+            start, steps = X, [parent.step for parent in path[1:]]
+            if (encoding := offer.encoding) and not group.shortcut.follows_encodings:
                 sweep = replace(sweep, encoding=None)
-                swept = within & offer.encoding.only_scales & group.shortcut.scales_some_columns
+                swept = within & encoding.only_scales & group.shortcut.scales_some_columns
+                if group.shortcut.scales_some_columns and encoding.own.all():
+                    start, steps = offer.X, [stand_in(offer), *steps[-1:] * _is(branch, NearRange)]
+            plan = Branch(groups=[group])
+            for step in reversed(steps):
+                plan = Branch(branches=[replace(plan, step=step)])
             if swept.any() and group.shortcut.can_sweep(group.steps, sweep):
-                branch.groups.remove(group)
-                plan = Branch(branch.step, [group])
-                for parent in reversed(path[:-1]):
-                    plan = Branch(parent.step, branches=[plan])
-                tasks.append(Task(X, plan, range(len(swept)), (), (group, sweep), None if swept.all() else swept))
+                tasks.append(Task(start, plan, range(len(swept)), (), (group, sweep), None if swept.all() else swept))
+            elif start is not X:
+                tasks += [Task(start, plan, batch) for batch in _batches(job)]
+            else:
+                continue
+            branch.groups.remove(group)
     return tasks
 
 

@@ -73,6 +73,8 @@ class Codec:
 
 
 def _column(name: Any, column: pd.Series) -> Tagged:
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind == "f" and not column.hasnans:
+        return {"name": name, "dtype": str(column.dtype), "cells": column.tolist()}
     cells = column.astype(str) if column.dtype.kind in "Mm" else column
     return {"name": name, "dtype": str(column.dtype), "cells": cells.astype(object).where(cells.notna(), None).tolist()}
 

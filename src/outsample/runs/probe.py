@@ -1,6 +1,7 @@
 """Made-up rows, on which a stored model can be checked without keeping any real one."""
 
 from collections.abc import Hashable
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -23,10 +24,21 @@ def probe_rows(X: Features, used: list[Hashable]) -> Features:
     if not is_frame(X) and X.dtype.kind in "biuf":
         return _numbers(X, rng).astype(X.dtype)
     frame, wanted = as_pandas(X), set(used)
+    cells = _measurements(frame, wanted, rng)
     cells = {
-        name: _cells(frame[name], rng) if name in wanted else pd.Series([0] * PROBE_ROWS) for name in column_names(X)
+        name: cells[name] if name in cells else _cells(frame[name], rng) if name in wanted else [0] * PROBE_ROWS
+        for name in column_names(X)
     }
     return pd.DataFrame(cells) if is_frame(X) else pd.DataFrame(cells).to_numpy(object).reshape(-1, *X.shape[1:])
+
+
+def _measurements(frame: pd.DataFrame, wanted: set[Hashable], rng: np.random.Generator) -> dict[Hashable, Any]:
+    """The columns of decimals whose first rows already hold many values. A wide table's are drawn all at once."""
+    floats = frame.select_dtypes(np.float64)
+    ordered = np.sort(floats.iloc[: 10 * FEW_VALUES].to_numpy(np.float64, na_value=np.nan), axis=0)
+    varied = floats.loc[:, (ordered[1:] > ordered[:-1]).sum(axis=0) >= FEW_VALUES]
+    values = varied.iloc[:: max(1, len(varied) // 1000)].to_numpy(np.float64, na_value=np.nan)
+    return {name: cells for name, cells in zip(varied, _numbers(values, rng).T, strict=True) if name in wanted}
 
 
 def _numbers(values: np.ndarray, rng: np.random.Generator) -> np.ndarray:

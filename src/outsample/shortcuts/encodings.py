@@ -3,10 +3,10 @@
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.compose import ColumnTransformer
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline
@@ -16,7 +16,7 @@ from outsample.core.arrays import Floats
 from outsample.core.features import Features, is_single_precision, numeric_matrix, private_copy
 from outsample.core.splits import Complements, Splits
 from outsample.core.step import Estimator, Step, Template
-from outsample.shortcuts.protocol import FLAG, Declined, Encoding, Scaling, Verified, is_verified
+from outsample.shortcuts.protocol import FLAG, Declined, Encoding, Scaling, Sweep, Verified, is_verified
 from outsample.shortcuts.transformers import VERIFIED
 
 _VERIFIED: dict[type, Verified] = {
@@ -70,6 +70,40 @@ def encode(steps: Sequence[Step], X: Features, splits: Splits) -> tuple[Floats, 
     indicators, filled, marks = (np.array(part, np.intp) for part in (layout.indicators, layout.filled, layout.marks))
     own = _training_sums(matrix[:, indicators], splits) >= np.array(layout.least_rows)
     return matrix, Scaling(True, True, None, scaled), Encoding(filled, marks, indicators, own)
+
+
+def stand_in(sweep: Sweep) -> Step:
+    """A quick step from the sweep's matrix to a split's features, to within rounding, if no indicator is missing."""
+    assert sweep.scaling
+    assert sweep.encoding
+    return Step(Template(_Refill(sweep.scaling, sweep.encoding)), {})
+
+
+class _Refill(BaseEstimator):
+    ignores_target = True
+
+    def __init__(self, scaling: Scaling, encoding: Encoding) -> None:
+        self.scaling, self.encoding = scaling, encoding
+
+    def __sklearn_clone__(self) -> "_Refill":
+        return _Refill(self.scaling, self.encoding)
+
+    def fit(self, X: Floats, y: Any = None) -> Self:
+        known = X[:, self.encoding.marks] == 0
+        self.fills_ = (X[:, self.encoding.filled] * known).sum(axis=0) / np.maximum(known.sum(axis=0), 1)
+        scaler = StandardScaler().fit(self._filled(X))
+        self.mean_, self.scale_ = self.scaling.where(scaler.mean_, 0), self.scaling.where(scaler.scale_, 1)
+        return self
+
+    def transform(self, X: Floats) -> Floats:
+        return (self._filled(X) - self.mean_) / self.scale_
+
+    def _filled(self, X: Floats) -> Floats:
+        filled, marks = self.encoding.filled, self.encoding.marks
+        if len(filled):
+            X = X.copy()
+            X[:, filled] = np.where(X[:, marks], self.fills_, X[:, filled])
+        return X
 
 
 @dataclass
