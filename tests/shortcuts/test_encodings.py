@@ -149,6 +149,12 @@ def test_jobs_share_searches_but_nothing_that_saw_a_target(classify, supervised)
     np.testing.assert_allclose(found.values, slow.predict(splits, targets=second).values)
 
 
+def test_a_wide_tables_samples_are_ranked_from_whole_lists():
+    rng = np.random.default_rng(5)
+    X, y = rng.normal(size=(60, 200)), rng.normal(size=60)
+    check(make_pipeline(StandardScaler(), NeighborsRegressor(9)), X, y, SPLITS["bootstrap"](60, rng))
+
+
 def test_lists_of_earlier_samples_serve_later_ones():
     rng = np.random.default_rng(2)
     table, y = mixed_table(rng, 400, False, awkward=False)

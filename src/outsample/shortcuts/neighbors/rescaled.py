@@ -34,11 +34,12 @@ class Measured:
 
 
 def take_rescaled_census(
-    measure: Callable[[slice], Measured], depth: int, ballots: Ballots, counts: Ints, rule: Rule
+    measure: Callable[[slice], Measured], shape: tuple[int, int], ballots: Ballots, counts: Ints, rule: Rule
 ) -> Census:
     """Poll every point in every split, leaving unsettled those where a k falls at a tie or beyond the list.
 
-    `counts` is splits x points. The ballots are for one target, and if `summed`, for each split's points in turn.
+    `shape` is a list's depth and columns, and `counts` is splits x points. The ballots are for one target, and if
+    `summed`, for each split's points in turn.
     """
     n_splits, n_points = counts.shape
     count_bits = int(counts.max()).bit_length()
@@ -47,7 +48,7 @@ def take_rescaled_census(
     tally = _Tally(ballots, rule, n_points, count_bits, count_bits + n_points.bit_length())
     verdicts = Verdicts.blank(rule, n_splits, n_points)
     settled = np.empty((n_splits, n_points), dtype=bool)
-    for part in chunks(n_points, n_splits * depth, CELLS):
+    for part in chunks(n_points, shape[0] * max(n_splits, shape[1] // 4), CELLS):
         lists = measure(part)
         keys = lists.squared.view(np.uint64)
         keys &= ABSENT - np.uint64(1 << tally.tag_bits)

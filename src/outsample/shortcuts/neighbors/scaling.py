@@ -11,6 +11,7 @@ from outsample.shortcuts.neighbors.training import Training
 from outsample.shortcuts.protocol import Encoding, Scaling
 
 MOST_CANCELLATION = 50  # a variance is trusted when it is at least this fraction of the mean square
+FEW_COLUMNS = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +77,9 @@ class Scalers:
         if not (scaled.any() and trusted.any()):
             return 1.0
         stretch = (self.precisions * self.scale.variance)[trusted][:, scaled] / self.shrinkage[trusted, None]
-        return float(np.median(stretch).clip(1, 4) ** (min(scaled.sum(), 16) / 2))
+        growth = float(np.exp(min(np.log(np.median(stretch).clip(1)) * scaled.sum() / 2, 20)))
+        # With few columns, deepening the odd list is cheaper. With many, every list falls short alike.
+        return growth if scaled.sum() > FEW_COLUMNS and growth > 8 else min(growth, 2)
 
 
 class CommonScale:

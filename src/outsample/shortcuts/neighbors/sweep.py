@@ -165,7 +165,7 @@ class _Batch:
         """How deep to look first in each split. The poll looks deeper for the few rows that need it."""
         depths = self.training.depths(self.shared.request.rule.largest)
         if self.scalers:
-            depths = (depths * min(self.scalers.growth, 2)).astype(np.intp) + 3
+            depths = (depths * self.scalers.growth).astype(np.intp) + 3
         return np.minimum(depths, len(self.shared.points))
 
     def _is_worthwhile(self, depths: Ints) -> Bools:
@@ -201,8 +201,8 @@ class _Batch:
         if ballots.summed:
             table = ballots.table.reshape(len(ballots.table), len(chosen), -1, 1)[:, chosen]
             ballots = replace(ballots, table=table.reshape(len(table), -1, 1))
-        measure = partial(self._measure, chosen, depth)
-        census = take_rescaled_census(measure, depth, ballots, training.point_counts[chosen], rule)
+        measure, counts = partial(self._measure, chosen, depth), training.point_counts[chosen]
+        census = take_rescaled_census(measure, (depth, shared.sweep.X.shape[1]), ballots, counts, rule)
         if not rule.shares_ties:
             census.settled[:, (shared.kinds[shared.lists.of(slice(None), depth)[0]] < 0).any(axis=1)] = False
         return census
