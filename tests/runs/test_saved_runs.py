@@ -295,3 +295,11 @@ def test_format_1_still_opens():
     for usable in [loaded.refit(table), *[loaded] * (loaded.versions["scikit-learn"] == sklearn.__version__)]:
         np.testing.assert_allclose(usable.predict(table[:3]), expected["prediction"], rtol=1e-6)
         np.testing.assert_allclose(usable.predict_interval(table[:3]), expected["interval"], rtol=1e-6)
+
+
+def test_a_refit_keeps_to_the_fewer_folds_of_its_run():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2, 400, 2))
+    y = X.sum(axis=2) + rng.normal(size=(2, 400))
+    chosen = outsample.select("auto", X[0], y[0])
+    assert len(chosen.refit(X[1], y[1]).predictions.splits) == len(chosen.predictions.splits) == 5

@@ -1,5 +1,6 @@
 """The list of commands, and how their failures reach the user."""
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -37,6 +38,8 @@ def overview() -> str:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command. Bad input exits with 2, and a gate that is not met with 1."""
+    if arguments is None:  # the process is ours, and full collections would go through every import many times
+        gc.set_threshold(*gc.get_threshold()[:2], 1000)
     arguments = sys.argv[1:] if arguments is None else list(arguments)
     if arguments in ([], ["--help"], ["-h"]):
         print(overview())  # the parser and its help renderer take several times as long to import as Python to start

@@ -52,6 +52,8 @@ def refit(source: Source, X: Any, y: Any, options: dict[str, Any]) -> Source:
         guess.set_params(shares=None)  # those were the old rows' shares
         study = replace(study, candidates=[replace(study.candidates[0], base=Base(estimator))])
     study = replace(study, notes=(*study.notes, *_earlier_choice(found)), cutting=source.choice.evidence.cutting)
+    if any(note.code == "fewer_folds" for note in found.notes):  # else one model would cost more than the whole choice
+        study = replace(study, folds=len(source.choice.evidence.predictions.splits))
     design = make_design(study, options.get("cv", _scheme(source, found)))
     present = set(map(str, column_names(X)))
     by = read_by([each.column for each in found.subgroups if each.column in present] or None, X, study.data)
