@@ -13,6 +13,7 @@ import argparse
 import json
 import time
 import warnings
+from itertools import product
 from pathlib import Path
 from unittest.mock import patch
 
@@ -127,10 +128,9 @@ def main():
     results = read_results(arguments.results)
     tables = [table for table in TUNING + OTHERS if not arguments.tables or table.name in arguments.tables]
     for who in arguments.contestants:
-        missing = [table for table in tables if (who, table.name) not in results]
-        if missing:
-            contest(who, TUNING[-1], 0.5)  # so that no import is timed
-        for table in missing:
+        contest(who, TUNING[-1], 0.5)  # so that no import is timed
+    for table, who in product(tables, arguments.contestants):  # in turns, so that all meet the same load
+        if (who, table.name) not in results:
             line = results[who, table.name] = contest(who, table, results.get(("auto", table.name), {}).get("seconds"))
             with arguments.results.open("a") as file:
                 print(json.dumps(line), file=file)

@@ -26,8 +26,9 @@ WEAKEST_PENALTY = 100  # C times the columns, which is the variance that it allo
 ROWS_A_TREE = 150_000
 # A round of boosting reads every cell for every class, and searching a column costs as much as this many rows.
 SEARCH_ROWS = 5_000
+CLASS_COLUMNS = 20  # and each of several classes' gradients as much as this many columns
 BOOSTING_CELLS, FEWEST_ROUNDS = 1_200_000_000, 30  # for all the rounds of one fit
-ROUNDS_FOR_TWO, FAST_RATE = 400, 0.2
+ROUNDS_FOR_TWO, FAST_RATE, CLASS_LEAVES = 400, 0.2, 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +82,7 @@ def _lasso_is_worthwhile(problem: Problem) -> bool:
 
 def _boosters(problem: Problem) -> tuple[list[Grid], list[Note]]:
     width = SPARSE_COMPONENTS if problem.preparation.sparse else problem.preparation.coded_width
+    width += CLASS_COLUMNS * (problem.n_outputs > 1)
     cells = problem.n_outputs * width * (min(problem.n_rows, ROWS_A_TREE) + SEARCH_ROWS)
     most = max(rounds for rounds in own.ROUNDS if rounds <= max(BOOSTING_CELLS // cells, FEWEST_ROUNDS))
     limited = replace(problem, most_trees=most)
@@ -88,6 +90,8 @@ def _boosters(problem: Problem) -> tuple[list[Grid], list[Note]]:
         return [boosting(limited)], []
     if most >= ROUNDS_FOR_TWO:
         return [own.boosted_additive(limited), own.lightgbm(limited)], []
-    settings = {"learning_rate": FAST_RATE, "extra_trees": False, "max_features": 0.5, "max_samples": ROWS_A_TREE}
+    # A lone booster cannot leave the best splits to another. With a tree for each class, it cannot afford them.
+    trees = {"extra_trees": False, "max_features": 0.5} if problem.n_outputs == 1 else {"num_leaves": CLASS_LEAVES}
+    settings = {"learning_rate": FAST_RATE, "max_samples": ROWS_A_TREE, **trees}
     message = f"To save time at this size, tried one kind of boosting, with larger steps and at most {most} rounds."
     return [own.boosted_additive(limited, **settings)], [Note("auto_plan", message, "changed")]

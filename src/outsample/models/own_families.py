@@ -91,7 +91,7 @@ def _boosted(problem: Problem, name: str, words: str, loss: str, **settings: Any
         return boosting(problem)
     kind, rows = BoostedClassifier if problem.classifies else BoostedRegressor, problem.n_rows
     leaves = 12 if rows < 2_000 else 20 if rows < 8_000 else 31
-    model = kind(num_leaves=leaves, min_samples_leaf=max(1, min(5, rows // 20)), **settings)
+    model = kind(num_leaves=leaves, min_samples_leaf=max(1, min(5, rows // 20))).set_params(**settings)
     return _grid(problem, name, words, model, [rounds for rounds in ROUNDS if rounds <= problem.most_trees], loss)
 
 

@@ -5,6 +5,7 @@ Each block of coefficients has a variance of its own, drawn towards that of all 
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve, lapack
@@ -19,6 +20,7 @@ FIRST_VARIANCE = 0.1
 POOLING = 0.5  # the degrees of freedom that a block borrows from its kind
 PENALTY_RANGE = (1e-9, 1e6)  # times the total weight
 CONJUGATE_STEPS = 4
+ROUGH_CELLS = 5_000_000
 HALVINGS = 12
 LONGEST_LEVEL_STEP = 1.5  # on a link scale, where Newton's step for a level with few rows can overshoot
 
@@ -162,8 +164,16 @@ class Penalised:
         now = objective(0)
         return next((size for size in 0.5 ** np.arange(HALVINGS) if objective(size) <= now + 1e-9 * abs(now)), 0.0)
 
+    @cached_property
+    def _rough_design(self) -> Floats:
+        """A direction need not be exact, so a large problem finds it in single precision, in half the time."""
+        large = self._design.size * self._response.n_outputs > ROUGH_CELLS
+        return self._design.astype(np.float32) if large else self._design
+
     def _conjugate(self, gradient: Floats, chances: Floats, inverse: Floats) -> Floats:
         """Newton's direction for several classes, by a few steps of conjugate gradients."""
+        design = self._rough_design
+        chances, weights = chances.astype(design.dtype), self._weights[:, None].astype(design.dtype)
         direction, search, previous = np.zeros_like(gradient), np.zeros_like(gradient), 1.0
         for _ in range(CONJUGATE_STEPS):
             preconditioned = inverse @ gradient
@@ -171,9 +181,10 @@ class Penalised:
             if size < 1e-12:
                 break
             search, previous = preconditioned + size / previous * search, size
-            moved = chances * self._times(search)
+            moved = chances * (search[0].astype(design.dtype) + design @ search[1:].astype(design.dtype))
             moved -= chances * moved.sum(axis=1, keepdims=True)
-            bent = self._across(moved * self._weights[:, None]) + self._penalties[:, None] * search
+            moved *= weights
+            bent = np.vstack([moved.sum(axis=0), design.T @ moved]) + self._penalties[:, None] * search
             length = size / np.vdot(search, bent)
             direction, gradient = direction + length * search, gradient - length * bent
         return direction
