@@ -104,14 +104,15 @@ class _Canvas(FigureCanvasSVG):
     @staticmethod
     @cache
     def get_renderer() -> RendererSVG:
-        return RendererSVG(1, 1, io.StringIO())
+        return RendererSVG(1, 1, io.StringIO())  # type: ignore[no-untyped-call]
 
 
 def inline_svg(figure: Figure, prefix: str) -> str:
     """An element with no style sheet, whose ids all start with `prefix`. The page sets its size."""
     drawn = io.BytesIO()
     with mpl.rc_context(_SETTINGS), warnings.catch_warnings(action="ignore"):  # the browser has the missing glyphs
-        _Canvas(figure).print_svg(drawn)  # `savefig` would draw it twice
+        # `savefig` would draw it twice.
+        _Canvas(figure).print_svg(drawn)  # type: ignore[no-untyped-call]
     root = ElementTree.fromstring(drawn.getvalue())
     root.attrib = {"viewBox": root.attrib["viewBox"]}
     _localise(root, prefix)

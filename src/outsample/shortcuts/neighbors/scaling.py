@@ -92,8 +92,8 @@ class CommonScale:
     def __init__(self, X: Floats, scaling: Scaling, encoding: Encoding | None, trainings: Iterable[Training]) -> None:
         self.scaling = scaling
         self.scaled = np.ones(X.shape[1], dtype=bool) if scaling.columns is None else scaling.columns
-        none = np.empty(0, np.intp)
-        self.filled, self.marks = (encoding.filled, encoding.marks) if encoding else (none, none)
+        self.filled: Ints = encoding.filled if encoding else np.empty(0, np.intp)
+        self.marks: Ints = encoding.marks if encoding else np.empty(0, np.intp)
         sample = X[:: -(-len(X) // 1000)]
         self.centre = np.sort(sample, axis=0)[len(sample) // 2]
         centred = X - self.centre
