@@ -107,7 +107,7 @@ def test_new_rows_may_have_blanks_and_unseen_values():
     result = quick("linear", train, 2 * train["x"] + (train["kind"] == "a"))
     new = pd.DataFrame({"day": ["2020-01-01", None, None], "kind": ["a", "z", None], "x": [1.0, 1.0, np.nan]})
     np.testing.assert_allclose(result.predict(new), [3, 2.5, 2 * train["x"].mean() + 0.5], atol=1e-6)
-    with pytest.raises(outsample.InputError, match="`x` holds `tall`"):
+    with pytest.raises(outsample.InputError, match="column `x`, `tall` is no number"):
         result.predict(new.assign(x=["1", "tall", None]))
 
 

@@ -3,10 +3,9 @@ import pytest
 from shortcuts.conformance import Case, assert_conforms, cases
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.ensemble import HistGradientBoostingRegressor
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import HuberRegressor, Ridge
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVR
 
 ROUTE = "transformed target"
 ALPHAS = {"regressor__alpha": [0.5, 20]}
@@ -40,7 +39,7 @@ def test_a_function_of_the_whole_column_sees_one_split_at_a_time():
         (wrapped(Ridge(), func=np.log, inverse_func=np.exp), ALPHAS),
         (wrapped(Ridge(), inverse_func=np.exp), ALPHAS),
         (wrapped(Ridge(), inverse_func=None), ALPHAS),
-        (wrapped(SVR()), {"regressor__C": [1, 2]}),
+        (wrapped(HuberRegressor()), {"regressor__epsilon": [1.5, 2]}),
         (wrapped(None), {}),
         (TransformedTargetRegressor(Ridge(), transformer=StandardScaler()), ALPHAS),
     ],

@@ -40,7 +40,7 @@ _VERIFIED: dict[type, Verified] = {
         "min_frequency": (None, int),
         "sparse_output": FLAG,
     },
-    Pipeline: {"memory": (None,), "steps": (list,), "transform_input": (None,), "verbose": (False,)},
+    Pipeline: {"memory": (None,), "steps": (list,), "transform_input": (None, tuple), "verbose": (False,)},
     SimpleImputer: {**VERIFIED[SimpleImputer], "strategy": ("mean",), "fill_value": (None,)},
     StandardScaler: {"copy": FLAG, "with_mean": (True,), "with_std": (True,)},
 }
