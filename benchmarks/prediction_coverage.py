@@ -2,7 +2,8 @@
 
     python benchmarks/prediction_coverage.py [--replications 200] [--seed 0] [--match TEXT]
 
-The targets are 88 to 93% of new rows, and at least 85% in each fifth of the predictions where the noise grows.
+The targets for intervals are 88 to 93% of new rows, and at least 85% in each fifth of the predictions where the noise
+grows. The target for sets is at least 87% in each class.
 """
 
 import argparse
@@ -12,14 +13,14 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import expit, softmax
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.tree import DecisionTreeRegressor
 
 import outsample
 
 LEVEL, NEW_ROWS = 0.9, 1000
-OVERALL, LEAST_IN_A_FIFTH = (0.88, 0.93), 0.85
+OVERALL, LEAST_IN_A_FIFTH, LEAST_IN_A_CLASS = (0.88, 0.93), 0.85, 0.87
 RIDGE = outsample.grid(Ridge(), {"alpha": [0.1, 1, 10, 100]})
 NEIGHBOURS = outsample.grid(outsample.NeighborsRegressor(), {"n_neighbors": [5, 15, 40]})
 TREE = outsample.grid(DecisionTreeRegressor(min_samples_leaf=10), {"max_depth": [2, 4]})
@@ -90,6 +91,11 @@ def classes(rng, n, count):
     return X, (softmax(1.2 * X, axis=1).cumsum(axis=1) < rng.random((len(X), 1))).sum(axis=1), {}
 
 
+def rare_class(rng, n):
+    X = rng.normal(size=(n + 5 * NEW_ROWS, 3))
+    return X, (rng.random(len(X)) < expit(1.5 * X[:, 0] - 4.9)).astype(int), {}
+
+
 SETTINGS = (
     Setting("Even noise", 200, RIDGE, even),
     Setting("Even noise, few rows", 30, RIDGE, even),
@@ -108,11 +114,12 @@ SETTINGS = (
     Setting("Time, rising level", 240, RIDGE, partial(in_time, growth=20), True),
     Setting("2 classes", 300, LogisticRegression(), partial(classes, count=2)),
     Setting("5 classes", 300, LogisticRegression(), partial(classes, count=5)),
+    Setting("A class of 2%", 1500, LogisticRegression(), rare_class),
 )
 
 
 def replicate(setting, rng):
-    """The share covered, the mean width or set size, and the share covered in each fifth of the predictions."""
+    """The share covered, the mean width or set size, and the share covered in each class or fifth."""
     X, y, extras = setting.draw(rng, setting.n)
     n = setting.n
     given = {name: values[:n] for name, values in extras.items()}
@@ -121,7 +128,8 @@ def replicate(setting, rng):
     if result.task == "classification":
         sets = result.predict_set(X[n:], LEVEL)
         covered = np.array([label in labels for label, labels in zip(y[n:], sets, strict=True)])
-        return covered.mean(), np.mean([len(labels) for labels in sets]), *np.full(5, np.nan)
+        by_class = [covered[y[n:] == code].mean() for code in np.unique(y)]
+        return covered.mean(), np.mean([len(labels) for labels in sets]), *by_class
     given = result.caution(X[n:]) == ""
     X, y, weights = X[n:][given], y[n:][given], weights[given]
     low, high = result.predict_interval(X, LEVEL).T
@@ -137,15 +145,21 @@ def main():
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--match", default="")
     options = parser.parse_args()
-    print("| Setting | Rows | Covered, % | In each fifth, % | Width or size | Target |\n|---|--:|--:|---|--:|---|")
+    print(
+        "| Setting | Rows | Covered, % | In each fifth or class, % | Width or size | Target |\n|---|--:|--:|---|--:|---|"
+    )
     missed = 0
     for setting in (each for each in SETTINGS if options.match.lower() in each.name.lower()):
         rng = np.random.default_rng([options.seed, SETTINGS.index(setting)])
         runs = np.array([replicate(setting, rng) for _ in range(options.replications)])
         covered, width, *fifths = runs.mean(axis=0)
         met = OVERALL[0] <= covered <= OVERALL[1] and not (setting.noise_grows and min(fifths) < LEAST_IN_A_FIFTH)
+        if isinstance(
+            setting.models, LogisticRegression
+        ):  # a class that is easily told is held more often
+            met = covered >= OVERALL[0] and min(fifths) >= LEAST_IN_A_CLASS
         missed += not met
-        shares = " ".join(f"{100 * share:.0f}" for share in fifths if np.isfinite(share))
+        shares = " ".join(f"{100 * share:.0f}" for share in fifths)
         overall = f"{100 * covered:.1f} ± {100 * runs[:, 0].std() / np.sqrt(len(runs)):.1f}"
         print(f"| {setting.name} | {setting.n} | {overall} | {shares} | {width:.2f} | {'met' if met else 'MISSED'} |")
     sys.exit(bool(missed))
