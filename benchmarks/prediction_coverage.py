@@ -145,18 +145,14 @@ def main():
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--match", default="")
     options = parser.parse_args()
-    print(
-        "| Setting | Rows | Covered, % | In each fifth or class, % | Width or size | Target |\n|---|--:|--:|---|--:|---|"
-    )
+    print("| Setting | Rows | Covered, % | By fifth or class, % | Width or size | Target |\n|---|--:|--:|---|--:|---|")
     missed = 0
     for setting in (each for each in SETTINGS if options.match.lower() in each.name.lower()):
         rng = np.random.default_rng([options.seed, SETTINGS.index(setting)])
         runs = np.array([replicate(setting, rng) for _ in range(options.replications)])
         covered, width, *fifths = runs.mean(axis=0)
         met = OVERALL[0] <= covered <= OVERALL[1] and not (setting.noise_grows and min(fifths) < LEAST_IN_A_FIFTH)
-        if isinstance(
-            setting.models, LogisticRegression
-        ):  # a class that is easily told is held more often
+        if isinstance(setting.models, LogisticRegression):  # an easy class is held more often
             met = covered >= OVERALL[0] and min(fifths) >= LEAST_IN_A_CLASS
         missed += not met
         shares = " ".join(f"{100 * share:.0f}" for share in fifths)

@@ -25,6 +25,8 @@ MOST_CROWDING_OF_CLASSES = 1  # a penalty holds a classifier's d well below its 
 
 MOST_FOLDS_COUNTED = 10  # with more folds, chance in their scores would swamp what they say about the fits
 
+NEARLY_PERFECT = 0.1  # of a metric's range. Further off, a wide interval comes of few units and not of few mistakes
+
 GAUSSIAN_SLOPE = 0.65  # the steepest that the tail of Gaussian errors commonly looks on a log-normal plot
 HOPELESS = 10  # an upper end this many times the mean loss rests on extrapolation alone
 UNSEEN_SURPRISES = 2  # rows of a class that the model rules out, which a sample with none of them may hide

@@ -57,7 +57,8 @@ def corrected_interval(
     low, high = shaped_bounds(card, value, spread, quantile, winner)
     # Where the folds' models failed on very few rows, the final one, which saw those rows, may fail on none.
     best = most if card.metric.greater_is_better else least
-    if card.data.task == "classification" and abs(value - best) <= quantile * spread:
+    near = constants.NEARLY_PERFECT * (most - least)
+    if card.data.task == "classification" and abs(value - best) <= min(quantile * spread, near):
         low, high = min(low, best), max(high, best)
     return Interval(value, *widen_for_tail(card, winner, value, low, high), spread)
 
