@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import spies
 from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.metrics import f1_score, roc_auc_score
@@ -105,3 +106,9 @@ def test_an_exact_fit_is_covered_to_rounding():
     result = select(LinearRegression(), X[:30], X[:30] @ [1e3, 7])
     assert result.estimate.low == 0
     assert np.sqrt(np.mean((result.predict(X[30:]) - X[30:] @ [1e3, 7]) ** 2)) <= result.estimate.high < 1e-5
+
+
+def test_equal_candidates_are_seldom_called_worse_than_the_luckiest():
+    rng, signs = np.random.default_rng(0), grid(spies.ColumnSign(), {"column": range(100)})
+    results = [select(signs, rng.normal(size=(100, 100)), np.arange(100) % 2, cv=2) for _ in range(10)]
+    assert np.mean([each.table.tied.mean() for each in results]) >= 0.93

@@ -77,16 +77,18 @@ class Comparison(Interval, Result):
 def not_shown_worse(evidence: Evidence) -> Bools:
     """Which candidates are too close to the best to call.
 
-    Each is tested as `compare_pair` would test it. Fixed models have no margin for folds to absorb the winner's luck,
-    so they allow for the luckiest of their rivals.
+    Each is tested as `compare_pair` would test it, or less strictly where the best had many equals to be luckier than.
+    Fixed models have no margin for folds to absorb any of that luck, so they allow for all their rivals.
     """
     losses, replicates = evidence.metric.sign * evidence.rescored.cv, _as_losses(evidence.rescored)[1]
     best, draws = int(np.nanargmin(losses)), evidence.draws
     if draws.n_blocks < FEWEST_BLOCKS:
         return ~np.isnan(losses)
     spreads, rounding = spread_of(replicates - replicates[:, [best]]), _rounding(evidence)
-    critical = np.full(len(losses), t_quantile(evidence.confidence_level, draws.degrees_of_freedom))
-    if not evidence.cross_validated:
+    if evidence.cross_validated:
+        pairwise = t_quantile(evidence.confidence_level, draws.degrees_of_freedom)
+        critical = np.maximum(pairwise, _luck_of_winners(evidence, replicates))
+    else:
         rivals = replicates[:, np.argsort(losses)[:MOST_RIVALS]]
         critical = np.array([_luckiest(evidence, own[:, None] - rivals) for own in replicates.T])
     testable = (spreads > rounding) | _unanimity_counts(evidence, 2)
@@ -172,6 +174,17 @@ def _luckiest(evidence: Evidence, differences: Floats) -> float:
     largest = (centred(differences[:, varying]) / spreads[varying]).max(axis=1) if varying.any() else 0
     # The spread is itself estimated, so the normal quantile becomes Student's.
     return float(stdtrit(evidence.draws.degrees_of_freedom, ndtr(np.quantile(largest, level))))
+
+
+def _luck_of_winners(evidence: Evidence, replicates: Floats) -> Floats:
+    """For each candidate, the t statistic that chance seldom gives against whichever candidate wins a draw."""
+    deviations, winners = centred(replicates), np.where(np.isnan(replicates), np.inf, replicates).argmin(axis=1)
+    distinct, places = np.unique(winners, return_inverse=True)
+    variances, shared = deviations.var(axis=0), deviations[:, distinct].T @ deviations / len(deviations)
+    spreads = np.sqrt(np.maximum(variances[distinct, None] + variances - 2 * shared, 0))[places]
+    gaps = deviations - np.take_along_axis(deviations, winners[:, None], axis=1)
+    luck = gaps / np.where(spreads > 1e-6 * np.sqrt(variances), spreads, np.inf)  # less is rounding, as between twins
+    return np.quantile(luck, evidence.confidence_level, axis=0)
 
 
 def _rounding(evidence: Evidence) -> float:
