@@ -104,7 +104,7 @@ class _Canvas(FigureCanvasSVG):
     @staticmethod
     @cache
     def get_renderer() -> RendererSVG:
-        return RendererSVG(1, 1, io.StringIO())  # type: ignore[no-untyped-call]
+        return RendererSVG(1, 1, io.StringIO())
 
 
 def inline_svg(figure: Figure, prefix: str) -> str:
