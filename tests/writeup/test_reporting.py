@@ -169,3 +169,11 @@ def test_binned_residuals_agree_with_theory():
     assert 0.98 <= binned.residual_shares(held)[0].sum() <= 1
     curve = binned.loss_curve(selection.exceedance())
     assert np.interp(1, curve["loss"], curve["probability"]) == pytest.approx(0.3173, abs=0.01)
+
+
+def test_candidates_are_ranked_by_the_metric_that_chose():
+    selection = select(["linear", "knn"], *outsample.datasets.mangoes(120))
+    page = Page(report_html(selection))
+    listed = [cell for cell in page.within("td") if cell in set(selection.table["name"])]
+    assert listed == selection.table.sort_values("log_loss")["name"].tolist()
+    assert listed[0] == selection.best

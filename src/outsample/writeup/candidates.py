@@ -22,11 +22,24 @@ FAILED, DROPPED = "failed", "dropped"
 
 
 def candidates(findings: Findings, choice: Choice) -> Iterator[Block]:
-    table, metric = _ranked(findings, choice), choice.evidence.metric
-    scored = table[table["cv"].notna()]
-    yield Text(_counts(table))
-    scale = (metric.label, findings.baseline.value, metric.sign)
+    table, metric, guess = findings.table, choice.deciding.metric, findings.baseline.value
+    headings = {"name": "Candidate", "cv": "Held out", "se": "SE", "train": "Training", "standing": "Standing"}
     caption = "Cross-validated score ± one standard error."
+    if choice.chosen_by is not None:  # the standings go by that metric, so the order and the charts must too
+        card, guess = choice.deciding.card, float(choice.deciding.guessing.card.cv[0])
+        table = table.assign(reported=table["cv"], cv=card.cv, se=card.se)
+        reported = choice.evidence.metric.label
+        headings = {
+            "name": "Candidate",
+            "cv": f"Held-out {metric.label}",
+            "se": "SE",
+            "reported": f"Held-out {reported}",
+        }
+        headings |= {"train": f"Training {reported}", "standing": "Standing"}
+        caption = f"Cross-validated {metric.label}, which made the choice, ± one standard error."
+    table = _ranked(replace(findings, table=table), choice)
+    scored, scale = table[table["cv"].notna()], (metric.label, guess, metric.sign)
+    yield Text(_counts(table))
     if len(scored) > MOST_NAMED:
         caption += " Named are the chosen candidate, the best of each kind, and the next best."
     yield chart("named", plot_named(_leading(scored), *scale), caption, wide=True)
@@ -34,7 +47,6 @@ def candidates(findings: Findings, choice: Choice) -> Iterator[Block]:
         which = "All" if len(scored) <= MOST_POINTS else "An even sample of all"
         caption = f"{which} {len(scored):,} by rank. Any that score far worse than guessing are off the chart."
         yield chart("ranked", plot_ranked(scored, *scale), caption, wide=True)
-    headings = {"name": "Candidate", "cv": "Held out", "se": "SE", "train": "Training", "standing": "Standing"}
     yield Table(table[list(headings)].rename(columns=headings), "The scores as a table")
 
 
@@ -82,7 +94,7 @@ def _ranked(findings: Findings, choice: Choice) -> pd.DataFrame:
         family=[candidate.words for candidate in entries],
         standing=np.select(reasons, [CHOSEN, DROPPED, FAILED, TIED], WORSE),
     )
-    return table.iloc[np.lexsort(([entry.rank for entry in entries], choice.evidence.metric.sign * table["cv"]))]
+    return table.iloc[np.lexsort(([entry.rank for entry in entries], choice.deciding.metric.sign * table["cv"]))]
 
 
 def _leading(scored: pd.DataFrame) -> pd.DataFrame:
