@@ -57,7 +57,7 @@ def fit_flaml(table, train, ours):
     settings = {"task": "classification", "metric": "log_loss"} if table.classes else {"task": "regression"}
     settings = {"metric": "rmse", "n_jobs": 1, "verbose": 0, "seed": 0} | settings
     if table.groups:
-        settings |= {"split_type": "group", "groups": train.attrs["units"]}
+        settings |= {"split_type": "group", "groups": np.array(train.attrs["units"])}
     if table.time:
         settings |= {"split_type": "time"}
         train = train.iloc[np.argsort(train.attrs["units"], kind="stable")]

@@ -52,7 +52,7 @@ TUNING = [
     Table("stevedata/gss_wages", "realrinc", rows=6_000),
     Table("AER/GSOEP9402", "school", True),
 ]
-# These were chosen before any result was seen, and nothing was tuned on them.
+# These were chosen before any result was seen, and no constant was set by their errors.
 OTHERS = [
     Table("modeldata/concrete", "compressive_strength"),
     Table("MASS/Boston", "medv"),
