@@ -13,6 +13,7 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import ShuffleSplit
 
 import outsample
+from outsample.runs.folder import FORMAT
 
 FAMILIES = ("baseline", "linear", "ridge", "lasso", "knn", "tree", "forest", "boosting")
 
@@ -34,8 +35,8 @@ def shortfall(y, f):
     return np.maximum(y - f, 0)
 
 
-def cases():
-    """For each run: its models, its table, its target and its options."""
+def cases(version):
+    """For each run of a format: its models, its table, its target and its options."""
     X, stay = clinic()
     rows = np.arange(len(X))
     ill = pd.Series(np.where(stay > 10, "ill", "well"), name="state")
@@ -59,12 +60,25 @@ def cases():
         "best-subset": (outsample.BestSubsetRegressor(), numbers, stay, {}),
         "logarithm": (["auto"], X, np.exp(stay / 1.5).round(3), {"metric": "mae"}),
     }
+    if version == 2:
+        large, longer = clinic(250)
+        age, dose = large["age"], large["dose"].fillna(5)
+        bent = (longer + (age - 60) * (dose - 5) / 5 + 8 * (dose.round() % 2)).round(3).rename("stay")
+        return {name: found[name] for name in ("three-classes", "groups", "time", "own-metric", "thorough")} | {
+            "costs": (["linear", "tree"], X, ill, {"costs": (1, 5), "by": "ward"}),
+            "calibrated": (["knn"], X, long, {}),
+            "poisson": (["poisson"], X, stay.round(), {"task": "regression"}),
+            "kernel": (["kernel"], X, grade, {}),
+            "boosted-additive": (["boosted-additive"], X, long, {}),
+            "blend": (["auto"], large, bent, {}),
+        }
     found |= {f"{name}-quantity": ([name], X, stay, {}) for name in FAMILIES}
     return found | {f"{name}-classes": ([name], X, long, {}) for name in FAMILIES}
 
 
 def new_rows(name):
     X = clinic(6, seed=1)[0].fillna({"dose": 5})
+    X = X.assign(day=pd.date_range("2024-04-01", periods=6)) if name == "time" else X
     return X[["dose", "age"]].to_numpy() if name == "array" else X
 
 
@@ -77,7 +91,7 @@ def answers(result, X):
 
 
 if __name__ == "__main__":
-    for name, (models, X, y, options) in cases().items():
+    for name, (models, X, y, options) in cases(FORMAT).items():
         result = outsample.select(models, X, y, **{"n_jobs": 1, "cv": 3} | options)
         if name == "thorough":
             result.thorough()

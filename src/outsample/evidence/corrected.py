@@ -60,6 +60,8 @@ def corrected_interval(
     near = constants.NEARLY_PERFECT * (most - least)
     if card.data.task == "classification" and abs(value - best) <= min(quantile * spread, near):
         low, high = min(low, best), max(high, best)
+    if optimism:  # a cut that flags every case finds them all on new rows too, whatever other draws would cut
+        low, high = min(low, float(rescored.centres[winner])), max(high, float(rescored.centres[winner]))
     return Interval(value, *widen_for_tail(card, winner, value, low, high), spread)
 
 
