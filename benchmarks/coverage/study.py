@@ -22,7 +22,7 @@ from replicate import replicate  # noqa: E402
 from scenarios import SCENARIOS  # noqa: E402
 from tables import print_tables  # noqa: E402
 
-FRESH_SEED = 11  # the method was tuned on seeds 0, 1, 2, 7 and 2027
+FRESH_SEED = 12  # the method was tuned on seeds 0, 1, 2, 7, 11 and 2027
 RANDOM_RUNS = 100
 SLOW_EVERY = 3
 

@@ -29,7 +29,7 @@ NEARLY_PERFECT = 0.1  # of a metric's range. Further off, a wide interval comes 
 
 GAUSSIAN_SLOPE = 0.65  # the steepest that the tail of Gaussian errors commonly looks on a log-normal plot
 HOPELESS = 10  # an upper end this many times the mean loss rests on extrapolation alone
-UNSEEN_SURPRISES = 2  # rows of a class that the model rules out, which a sample with none of them may hide
+UNSEEN_SURPRISES = 2  # confident mistakes that a sample with none of them may hide
 
 # The folds share training rows, so cross-validated differences vary more than their rows suggest. Theory puts the
 # factor between 1 and 1.41. It is highest where a few rows can swing the metric, and for a model that fits only noise.

@@ -43,21 +43,23 @@ def corrected_interval(
     usable = ~np.isnan(again) & ~np.isnan(original)
     least, most = value_range(card)
     value = min(max(float(rescored.centres[winner]) - optimism, least), most)
-    spread, freedom = math.inf, draws.degrees_of_freedom
+    spread, freedom, of_fits = math.inf, draws.degrees_of_freedom, Variance()
     if usable.sum() > 1:
         value = min(max(value + correction_kept(card) * float((again - original)[usable].mean()), least), most)
         own = (_share_kept(rescored) * float(again[usable].std(ddof=1))) ** 2
         parts = [Variance(own + from_shared_noise(card, value, fits.crowding), freedom)]
         if not rescored.recorded:  # these call the metric
-            parts += [between_fits(rescored, winner, fits), between_periods(rescored, winner)]
+            of_fits = between_fits(rescored, winner, fits)
+            parts += [of_fits, between_periods(rescored, winner)]
             freedom = min(freedom, freedom_of_losses(rescored, winner))
         variance = total(parts)
         spread, freedom = math.sqrt(variance.value), min(freedom, variance.freedom)
     quantile = t_quantile(level, freedom)
     low, high = shaped_bounds(card, value, spread, quantile, winner)
-    # Where the folds' models failed on very few rows, the final one, which saw those rows, may fail on none.
+    # Where the folds' models failed on very few rows, the final one, which saw those rows, may fail on none. So may
+    # one that finds a pattern which some of them missed.
     best = most if card.metric.greater_is_better else least
-    near = constants.NEARLY_PERFECT * (most - least)
+    near = max(constants.NEARLY_PERFECT * (most - least), quantile * math.sqrt(of_fits.value))
     if card.data.task == "classification" and abs(value - best) <= min(quantile * spread, near):
         low, high = min(low, best), max(high, best)
     if optimism:  # a cut that flags every case finds them all on new rows too, whatever other draws would cut

@@ -18,7 +18,8 @@ def widen_for_tail(card: Scorecard, winner: int, value: float, low: float, high:
     """Move the interval's worse end out by what unseen large losses could add, or to infinity."""
     metric = card.metric
     if metric is LOG_LOSS:
-        return low, min(high + _surprises(card, winner), -math.log(PROBABILITY_CLIP))
+        high = max(high + _surprises(card, winner), value + _confident_mistakes(card, winner))
+        return low, min(high, -math.log(PROBABILITY_CLIP))
     if metric.tail is None or metric.degree is None:
         return low, high
     slots = slice(0, card.repeat_edges[1])
@@ -69,3 +70,10 @@ def _surprises(card: Scorecard, winner: int) -> float:
     if card.predicted[winner].min() > PROBABILITY_CLIP:
         return 0.0
     return -math.log(PROBABILITY_CLIP) * UNSEEN_SURPRISES / np.count_nonzero(card.splits.times_tested)
+
+
+def _confident_mistakes(card: Scorecard, winner: int) -> float:
+    """What the mistakes that a sample can miss would add, were they as confident as the model's typical answer."""
+    runner_up = np.partition(card.predicted[winner], -2, axis=-1)[:, -2]
+    cost = -math.log(max(float(np.median(runner_up)), PROBABILITY_CLIP))
+    return cost * UNSEEN_SURPRISES / np.count_nonzero(card.splits.times_tested)
