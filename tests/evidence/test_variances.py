@@ -112,3 +112,9 @@ def test_equal_candidates_are_seldom_called_worse_than_the_luckiest():
     rng, signs = np.random.default_rng(0), grid(spies.ColumnSign(), {"column": range(100)})
     results = [select(signs, rng.normal(size=(100, 100)), np.arange(100) % 2, cv=2) for _ in range(10)]
     assert np.mean([each.table.tied.mean() for each in results]) >= 0.93
+
+
+def test_a_constant_guess_has_no_wild_auc_on_few_groups():
+    rows = np.arange(400)
+    estimate = select("baseline", rows % 7, rows % 5 == 0, groups=rows // 100, metric="roc_auc").estimate
+    assert 0.35 < estimate.low <= estimate.value == 0.5 <= estimate.high < 0.65

@@ -28,7 +28,8 @@ def shaped_bounds(card: Scorecard, value: float, spread: float, quantile: float,
     if math.isfinite(least) and math.isfinite(most):
         share, scale = (value - least) / (most - least), most - least
         # A measured spread already allows for the groups. Without one, a group may be worth no more than a row.
-        measured = 0 < spread < math.inf and 0 < share < 1
+        ties_all = card.metric.ranks_rows and math.isclose(share, 0.5)  # as a constant does, in any group
+        measured = (spread > 0 or ties_all) and spread < math.inf and 0 < share < 1
         size = _largest_size(card, np.arange(len(card.data)) if measured else card.data.units, position)
         if spread > 0 and 0 < share < 1:
             if isinstance(card.metric, Cost):  # the cheaper mistakes vary less than a proportion does
