@@ -7,7 +7,7 @@ import tracemalloc
 from functools import lru_cache, partial
 
 import numpy as np
-from harness import Contest
+from harness import Contest, Timed, best_time
 from scipy.special import expit
 from sklearn import metrics
 
@@ -26,11 +26,13 @@ def problem(metric):
 
 
 def ours(metric):
+    """Memory is traced in a run of its own, since tracing takes time."""
     tracemalloc.start()
-    scores = outsample.compare(*problem(metric), metric).table["value"]
+    outsample.compare(*problem(metric), metric)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    return scores, peak / (MODELS * ROWS * 8)
+    timed = best_time(lambda: outsample.compare(*problem(metric), metric).table["value"])
+    return Timed(timed.seconds, (timed.answer, peak / (MODELS * ROWS * 8)))
 
 
 def tenth_of_a_pass(metric):

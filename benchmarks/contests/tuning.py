@@ -15,10 +15,12 @@ from sklearn.svm import SVC, SVR
 from sklearn.tree import DecisionTreeClassifier
 
 import outsample
+from outsample.core.versions import HAS_ALPHA
 
 FOLDS = KFold(3)
 SIZES = [50, 100, 150, 200, 250]
 PENALTIES = [0.01, 0.1, 1.0, 10.0, 100.0]
+LOGISTIC_PENALTIES = {"logistic__alpha": [1 / C for C in PENALTIES]} if HAS_ALPHA else {"logistic__C": PENALTIES}
 ALPHAS, RATIOS = np.geomspace(1, 1e-3, 15), [0.2, 0.5, 0.8]
 
 
@@ -137,10 +139,10 @@ def contests():
     tree, parameters = partial(DecisionTreeClassifier, random_state=0), {"ccp_alpha": np.geomspace(1e-4, 0.03, 20)}
     yield from rows("Tree, 20 values of `ccp_alpha`", tree, parameters, shape, "accuracy", 6)
     words = partial(Pipeline, [("tfidf", TfidfVectorizer()), ("logistic", LogisticRegression(max_iter=1000))])
-    parameters = {"tfidf__ngram_range": [(1, 1), (1, 2)], "tfidf__min_df": [1, 3], "logistic__C": PENALTIES}
+    parameters = {"tfidf__ngram_range": [(1, 1), (1, 2)], "tfidf__min_df": [1, 3], **LOGISTIC_PENALTIES}
     yield from rows("TF-IDF, 4 settings x 5 penalties", words, parameters, (1800, 80), "log_loss", 3.5, documents)
     best = partial(Pipeline, [("best", SelectKBest()), ("logistic", LogisticRegression(max_iter=1000))])
-    parameters = {"best__k": [5, 10, 20, 50, 100], "logistic__C": PENALTIES}
+    parameters = {"best__k": [5, 10, 20, 50, 100], **LOGISTIC_PENALTIES}
     yield from rows("`SelectKBest`, 5 sizes x 5 penalties", best, parameters, (1800, 300), "log_loss", 1.5)
     arguments = ElasticNet, {"alpha": ALPHAS, "l1_ratio": RATIOS}, table, (2000, 55), "mse"
     peer = partial(elastic_net_cv, (2000, 55))

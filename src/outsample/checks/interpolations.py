@@ -1,7 +1,6 @@
 """Rows that were made up on the line between two others of their class, as SMOTE does to balance classes."""
 
 import numpy as np
-from sklearn.neighbors import NearestNeighbors
 
 from outsample.checks.identifiers import row_identifiers
 from outsample.checks.table import Table, spread_rows
@@ -9,7 +8,7 @@ from outsample.core.arrays import Bools, Floats, Ints, chunks
 
 LEAST_LEVELS, LEAST_COLUMNS, MOST_COLUMNS = 8, 2, 64
 LEAST_ROWS = 12
-TRIAL_ROWS, TRIAL_CELLS = 32, 1_000_000
+FIRST_TRIAL_ROWS, TRIAL_ROWS, TRIAL_CELLS = 12, 32, 1_000_000
 NEIGHBOURS = 48
 MOST_SCANNED, SCANNED_COLUMNS = 5000, 5  # the rows of a class, and the columns, in which any two rows are tried as ends
 LEAST_SHARE, LEAST_SHARE_IN_A_PLANE = 0.25, 0.4
@@ -48,7 +47,12 @@ def _trial(cells: Floats) -> float:
     if len(points) < LEAST_ROWS or (len(slack) == LEAST_COLUMNS and slack.max() > FINE):
         return 0.0
     rows = np.random.default_rng(0).choice(len(points), min(TRIAL_ROWS, len(points)), replace=False)
-    return float(((_evidence(points, rows, slack) >= LEAST_EVIDENCE) & suspects[rows]).mean())
+    between = np.zeros(0, bool)
+    for part in filter(len, np.split(rows, [FIRST_TRIAL_ROWS])):  # most tables show at once that they hold no such rows
+        between = np.append(between, (_evidence(points, part, slack) >= LEAST_EVIDENCE) & suspects[part])
+        if not between.any():
+            return 0.0
+    return float(between.mean())
 
 
 def _all_between(cells: Floats) -> Ints:
@@ -85,10 +89,11 @@ def _scaled(cells: Floats) -> tuple[Floats, Floats, Bools]:
 def _evidence(points: Floats, rows: Ints, slack: Floats) -> Floats:
     """How surprising it is that each of the `rows` lies between two other points. Minus infinity if it does not."""
     count = min(NEIGHBOURS + 1, len(points))
-    around = NearestNeighbors(n_neighbors=count, algorithm="brute").fit(points).kneighbors(points[rows])[1][:, 1:]
-    found = np.empty(len(rows))
-    for part in chunks(len(rows), NEIGHBOURS * max(NEIGHBOURS, len(slack))):
-        ends = _opposite_neighbours(points[around[part]] - points[rows[part], None], slack)
+    found, lengths = np.empty(len(rows)), np.einsum("ij,ij->i", points, points)
+    for part in chunks(len(rows), max(len(points), NEIGHBOURS * max(NEIGHBOURS, len(slack)))):
+        # The row itself is among them, and has no direction.
+        around = np.argpartition(lengths - 2 * points[rows[part]] @ points.T, count - 1, axis=1)[:, :count]
+        ends = _opposite_neighbours(points[around] - points[rows[part], None], slack)
         found[part] = _surprise(*ends, slack) - _log_pairs(NEIGHBOURS)
     if count < len(points) <= MOST_SCANNED:
         for part in chunks(len(rows), len(points) * SCANNED_COLUMNS):

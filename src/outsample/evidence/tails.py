@@ -24,10 +24,8 @@ def widen_for_tail(card: Scorecard, winner: int, value: float, low: float, high:
         return low, high
     slots = slice(0, card.repeat_edges[1])
     target, predicted = card.target.take(slots), card.predicted[winner, slots]
-    if not np.abs(predicted - target.values).max() > EXACT * np.ptp(target.values):
-        return low, high
-    losses = next(iter(metric.terms(target, predicted)))
-    if not losses.max() > 0 or not (share := unseen_share(np.maximum(losses, 0) ** (1 / metric.tail), metric.tail)):
+    share = unseen_share(next(iter(metric.terms(target, predicted))), metric.tail)
+    if not share or not np.abs(predicted - target.values).max() > EXACT * np.ptp(target.values):
         return low, high
     # On the scale of the mean loss, which is the distance from the best score to some power.
     best, power = value_range(card)[metric.greater_is_better], metric.tail / metric.degree
@@ -37,18 +35,21 @@ def widen_for_tail(card: Scorecard, winner: int, value: float, low: float, high:
     return (end, high) if metric.greater_is_better else (low, end)
 
 
-def unseen_share(errors: Floats, power: float) -> float:
-    """The mean of errors**power beyond the sample's reach, relative to the sample's mean.
+def unseen_share(losses: Floats, power: float) -> float:
+    """The mean of the losses, which are errors to this power, beyond the sample's reach, relative to the sample's mean.
 
     It extends the line through the largest errors on a log-normal quantile plot, one standard error steeper.
     """
-    n = len(errors)
-    if n < FEWEST_ROWS:
+    n = len(losses)
+    if n < FEWEST_ROWS or not (greatest := losses.max()) > 0:
         return 0.0
-    scaled = errors / errors.max()
-    count = int(max(8, min(n / 10, 3 * math.sqrt(n))))
-    largest = np.sort(np.partition(scaled, -count)[-count:])
-    largest = np.log(largest[largest**2 > np.mean(scaled**2) / 20])  # near-exact predictions are no part of the tail
+    scaled = np.maximum(losses, 0, dtype=np.float64)
+    scaled /= greatest
+    count, mean = int(max(8, min(n / 10, 3 * math.sqrt(n)))), scaled.mean()
+    mean_square = mean if power == 2 else np.mean(scaled ** (2 / power))
+    scaled.partition(-count)
+    largest = np.sort(scaled[-count:]) ** (1 / power)
+    largest = np.log(largest[largest**2 > mean_square / 20])  # near-exact predictions are no part of the tail
     if len(largest) < 3:
         return math.inf
     quantiles = ndtri((np.arange(n - len(largest), n) + 0.625) / (n + 0.25))
@@ -57,7 +58,7 @@ def unseen_share(errors: Floats, power: float) -> float:
         return 0.0
     sigma = power * slope * (1 + 1 / math.sqrt(len(largest)))
     log_mean = power * largest.mean() - sigma * quantiles.mean() + sigma**2 / 2
-    return math.exp(min(log_mean, 100)) * float(ndtr(sigma - ndtri(1 - 1 / n)) / np.mean(scaled**power))
+    return math.exp(min(log_mean, 100)) * float(ndtr(sigma - ndtri(1 - 1 / n)) / mean)
 
 
 def _raised(mean: float, high: float, share: float) -> float:
