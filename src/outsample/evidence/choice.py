@@ -79,8 +79,9 @@ class Choice:
             raise InputError(f"The {evidence.metric.label} needs probabilities or scores, and none were kept.")
         if evidence.metric != self.deciding.metric:  # only the candidates that some draw picked need scoring again
             picked, places = np.unique(np.append(choices, winner), return_inverse=True)
-            evidence, winner = evidence.pick(picked.tolist()), int(places[-1])
-            choices = places[:-1][: len(evidence.draws.counts)]
+            if not evidence.metric.has_row_loss or 4 * len(picked) <= len(evidence):  # else the copy costs more
+                evidence, winner, choices = evidence.pick(picked.tolist()), int(places[-1]), places[:-1]
+            choices = choices[: len(evidence.draws.counts)]
         rescored, level = evidence.rescored, evidence.confidence_level
         if np.isnan(rescored.cv[winner]):
             raise InputError(f"`{self.name}` cannot be scored in that way: {evidence.card.errors[winner]}.")
