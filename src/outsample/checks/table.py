@@ -110,16 +110,21 @@ class Table:
         words = as_words(self.series(at))
         return pd.factorize(pd.Series(words, dtype=object).mask(words == BLANK))[0]
 
-    @cached_property
+    @property
     def with_index(self) -> "Table":
         """The same, followed by the levels of a pandas index that have names or hold dates."""
+        return self if self._indexed is None else self._indexed
+
+    @cached_property
+    def _indexed(self) -> "Table | None":
+        """None in place of `self`, which would make a cycle and keep the rows alive."""
         if not isinstance(self.X, pd.DataFrame):
-            return self
+            return None
         index = self.X.index
         dated = isinstance(index, pd.DatetimeIndex | pd.PeriodIndex)
         names = [name or "index" * dated for name in index.names]
         levels = {name: index.get_level_values(at) for at, name in enumerate(names) if name and name not in self.names}
-        return Table(pd.concat([self.X.reset_index(drop=True), pd.DataFrame(levels)], axis=1)) if levels else self
+        return Table(pd.concat([self.X.reset_index(drop=True), pd.DataFrame(levels)], axis=1)) if levels else None
 
     def named(self, positions: Iterable[int]) -> str:
         """Some columns, for a message."""

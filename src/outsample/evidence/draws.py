@@ -159,10 +159,12 @@ class Rescored:
         return [self._guarded(make(repeat)) for repeat in range(self.card.splits.repeats)]
 
     def _guarded(self, rescore: Rescore) -> Rescore:
+        scored = ~np.isnan(self.card.cv)  # capturing `self` would make a cycle, which keeps the predictions alive
+
         def guarded(weights: Floats) -> Floats:
             with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
                 scores = rescore(weights)
-            return np.where(np.isfinite(scores) & ~np.isnan(self.card.cv), scores, np.nan)
+            return np.where(np.isfinite(scores) & scored, scores, np.nan)
 
         return guarded
 
